@@ -1,0 +1,1 @@
+"""Font files in, data sets and font files out."""

@@ -1,0 +1,1 @@
+"""Structured Prediction Energy Networks and their baselines."""

@@ -1,0 +1,58 @@
+"""The channel energy: a small residual network that treats the parts of a sample as channels."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from helpers.spen.inference import Energy
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(width, width, 3, padding=1)
+        self.second = nn.Conv2d(width, width, 3, padding=1)
+
+    def forward(self, h: Tensor) -> Tensor:
+        return h + self.second(F.silu(self.first(F.silu(h))))
+
+
+class ChannelEnergy(nn.Module):
+    """E = sum over scales and places of h . Wh, where each scale halves the resolution.
+
+    A quadratic read-out at every place gives each pixel a gradient of useful size from the first
+    step on. The paper's single pooled output does not, which is why it trains slowly.
+    """
+
+    def __init__(self, channels: int, widths: Sequence[int], depth: int) -> None:
+        super().__init__()
+        self.context = nn.Conv2d(channels + 1, widths[0], 4, stride=2, padding=1)
+        self.estimate = nn.Conv2d(channels, widths[0], 4, stride=2, padding=1, bias=False)
+        self.mask = nn.Linear(channels, widths[0], bias=False)
+        downs = [nn.Conv2d(a, b, 3, stride=2, padding=1) for a, b in pairwise(widths)]
+        self.scales = nn.ModuleList(
+            nn.Sequential(down, *(_Residual(width) for _ in range(depth)))
+            for down, width in zip([nn.Identity(), *downs], widths)
+        )
+        self.readouts = nn.ModuleList(nn.Conv2d(width, width, 1) for width in widths)
+
+    def given(self, known: Tensor, visible: Tensor) -> Energy:
+        """`known` is (B, C, H, W) with zeros where hidden, and `visible` is (B, C, 1, 1)."""
+        shown = visible.to(known.dtype)
+        signed = torch.add(-shown, known, alpha=2)
+        mean = signed.sum(1, keepdim=True) / shown.sum(1, keepdim=True)
+        planes = torch.cat([signed, mean], 1).contiguous(memory_format=torch.channels_last)
+        context = self.context(planes) + self.mask(shown.flatten(1) - 0.5)[..., None, None]
+
+        def energy(sample: Tensor) -> Tensor:
+            h = context + self.estimate((sample - 0.5) * (2 - 2 * shown))
+            terms = []
+            for scale, readout in zip(self.scales, self.readouts):
+                h = scale(h)
+                terms.append((h * readout(h)).sum((1, 2, 3)))
+            return torch.stack(terms).sum(0)
+
+        return energy
