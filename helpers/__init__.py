@@ -23,11 +23,13 @@ _HOMES = {
     "TrainingError": "errors",
     "complete_font": "designer.completion",
     "evaluate": "spen.evaluation",
+    "fit_energy": "spen.general",
+    "impute": "spen.imputation",
     "letters_mask": "masks",
     "load_fonts": "fonts.datasets",
     "load_model": "models",
     "save_model": "storage",
-    "train": "spen.fitting",
+    "train": "presets",
 }
 __all__ = list(_HOMES)
 

@@ -1,5 +1,7 @@
 """Where embedded and outside data live, and atomic writing."""
 
+import gzip
+import hashlib
 import os
 import uuid
 from pathlib import Path
@@ -19,6 +21,13 @@ def find_outside(name: str) -> Path | None:
     return path if folder and (path := Path(folder).expanduser() / name).exists() else None
 
 
+def require_outside(name: str) -> Path:
+    """The same, for data that cannot be downloaded."""
+    if path := find_outside(name):
+        return path
+    raise InputError(f"Set SPEN_DATA to the folder that holds {name}; docs/data.md describes it.")
+
+
 def write_atomically(path: Pathlike, content: bytes | str) -> None:
     """Write a file so that a reader, or a crash, finds the old content or the new, never part."""
     path = Path(path)
@@ -34,19 +43,24 @@ def write_atomically(path: Pathlike, content: bytes | str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def fetch(url: str, sha256: str) -> Path:
-    """A file with a known hash, from $SPEN_DATA if it is there, else downloaded once."""
-    import pooch
+def fetch(url: str, sha256: str, *, folder: str = "", unpacked: bool = False) -> bytes:
+    """Bytes with a known hash: from $SPEN_DATA/`folder` if there, else downloaded once.
 
+    With `unpacked`, the file is gzipped, and both the hash and the result are of its content.
+    """
     name = url.rsplit("/", 1)[1]
-    if path := find_outside(name):
-        if pooch.file_hash(str(path)) != sha256:
-            raise InputError(f"{path} does not have the expected hash. Replace it from {url}.")
-        return path
-    try:
-        return Path(pooch.retrieve(url, sha256, name, pooch.os_cache("spen"), progressbar=True))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Could not download {url} ({type(error).__name__}). "
-            f"Put {name} in a folder and set SPEN_DATA to that folder."
-        ) from error
+    if not (path := find_outside(f"{folder or '.'}/{name}")):
+        import pooch
+
+        try:
+            known = None if unpacked else sha256
+            path = Path(pooch.retrieve(url, known, name, pooch.os_cache("spen"), progressbar=True))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Could not download {url} ({type(error).__name__}). Set SPEN_DATA to a folder "
+                f"that holds {Path(folder, name)}."
+            ) from error
+    content = gzip.decompress(path.read_bytes()) if unpacked else path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise InputError(f"{path} does not have the expected hash. Replace it from {url}.")
+    return content

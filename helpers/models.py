@@ -11,7 +11,12 @@ from helpers.storage import model_path, read_tensors
 
 SHIPPED = DATA / "models"
 # The module whose `rebuild(config)` makes each kind of model.
-_KINDS = {"letters": "spen.completers", "designer": "designer.model"}
+_KINDS = {
+    "letters": "spen.completers",
+    "designer": "designer.model",
+    "inpainter": "spen.inpainting",
+    "process": "ebp.process",
+}
 
 
 def shipped_models() -> list[str]:

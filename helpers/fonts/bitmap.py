@@ -3,7 +3,7 @@
 import io
 import string
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from helpers.files import Pathlike, write_atomically
 
 CAPITALS = string.ascii_uppercase
 ASCII = "".join(map(chr, range(33, 127)))
+DESCENDING = "gjpqy"
 MAX_CELL = 32
 
 Bitmap = NDArray[np.bool_]
@@ -28,11 +29,15 @@ class Glyph:
     advance: int
 
     @classmethod
+    def blank(cls, advance: int) -> Self:
+        return cls(np.zeros((0, 0), bool), 0, 0, advance)
+
+    @classmethod
     def cropped(cls, ink: Bitmap, left: int, top: int, advance: int) -> Self:
         """The glyph of a bitmap that may have blank margins."""
         rows, columns = np.flatnonzero(ink.any(1)), np.flatnonzero(ink.any(0))
         if not rows.size:
-            return cls(np.zeros((0, 0), bool), 0, 0, advance)
+            return cls.blank(advance)
         box = ink[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         return cls(box, left + int(columns[0]), top - int(rows[0]), advance)
 
@@ -57,11 +62,25 @@ class Glyph:
         )
 
 
+def stands(char: str) -> bool:
+    """Whether a character rests on the baseline in nearly every font."""
+    return char in ".:!?#&%" or (char.isascii() and char.isalnum() and char not in DESCENDING + "Q")
+
+
 def stamp(canvas: Bitmap, ink: Bitmap, row: int, column: int) -> None:
     """Add `ink` to `canvas` with its corner at (row, column), clipping what falls outside."""
     ink = ink[max(-row, 0) :, max(-column, 0) :]
     window = canvas[max(row, 0) :, max(column, 0) :][: ink.shape[0], : ink.shape[1]]
     window |= ink[: window.shape[0], : window.shape[1]]
+
+
+def enlarge(ink: Bitmap, scale: float) -> Bitmap:
+    """Nearest-neighbour scaling by any factor."""
+    rows, columns = (
+        np.minimum((np.arange(max(round(n * scale), 1)) + 0.5) / scale, n - 1).astype(int)
+        for n in ink.shape
+    )
+    return ink[np.ix_(rows, columns)]
 
 
 def slanted(glyph: Glyph, run: int) -> Glyph:
@@ -76,9 +95,17 @@ def slanted(glyph: Glyph, run: int) -> Glyph:
 Glyphs = dict[str, Glyph]
 
 
+def raised(glyphs: Glyphs, rows: int) -> Glyphs:
+    """The same glyphs, `rows` higher."""
+    return {char: replace(g, top=g.top + rows) for char, g in glyphs.items()}
+
+
 def is_monospaced(glyphs: Glyphs) -> bool:
     """Whether the printable ASCII glyphs share one advance."""
-    return len({glyph.advance for char, glyph in glyphs.items() if char in ASCII}) == 1
+    return (
+        len({glyph.advance for char, glyph in glyphs.items() if char in ASCII and glyph.ink.size})
+        == 1
+    )
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The font data sets: the embedded corpus, the paper's fonts, or a folder."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,7 +85,7 @@ def _load_corpus() -> Fonts:
 
 def _load_dafont() -> Fonts:
     # The file is a pickle. `fetch` checks its hash on every load, so only known bytes get here.
-    table = pd.read_pickle(fetch(DAFONT_URL, DAFONT_SHA256))
+    table = pd.read_pickle(io.BytesIO(fetch(DAFONT_URL, DAFONT_SHA256)), compression="zip")
     glyphs = np.stack([np.stack(table[letter]).astype(bool) for letter in CAPITALS], axis=1)
     test, rest = np.split(np.random.RandomState(48).permutation(len(table)), [180])
     validation, train = np.split(rest[np.random.RandomState(49).permutation(len(rest))], [180])

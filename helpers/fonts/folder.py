@@ -24,7 +24,9 @@ def font_files(folder: Path) -> list[Path]:
     return paths
 
 
-def render_files(paths: Sequence[Path], root: Path) -> tuple[torch.Tensor, pd.DataFrame, pd.DataFrame]:
+def render_files(
+    paths: Sequence[Path], root: Path
+) -> tuple[torch.Tensor, pd.DataFrame, pd.DataFrame]:
     """Bool glyphs (N, 26, 32, 32), a row about each font, and the rejected files with reasons."""
     cells: list[Bitmap] = []
     accepted, rejected = [], []

@@ -135,6 +135,15 @@ class FontFile:
             return self.face.available_sizes[0].height
         return self._grid and self.face.units_per_EM / self._grid[0]
 
+    @property
+    def line_metrics(self) -> tuple[int, int]:
+        """A pixel font's ascent and descent, in pixels."""
+        face = self.face
+        if self._tables is not None and face.is_scalable and self._grid:
+            return round(face.ascender / self._grid[0]), round(-face.descender / self._grid[0])
+        face.select_size(0)
+        return face.size.ascender // 64, -face.size.descender // 64
+
     def pixels(self, chars: Iterable[str]) -> Glyphs:
         """The glyphs of a pixel font, on its own grid."""
         with self._reading():

@@ -9,7 +9,7 @@ from PIL import Image, ImageFont
 from scipy import ndimage
 
 from helpers.errors import InputError
-from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyph, Glyphs, slanted, stamp
+from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyph, Glyphs, enlarge, slanted, stamp
 from helpers.fonts.reader import FontFile
 
 SIDE = 32
@@ -18,15 +18,6 @@ _PROBE_SIZE = 100
 # Greek and Cyrillic fonts on the Latin codes match on the other letters, but not on these.
 _ONLY_LATIN = [CAPITALS.index(letter) for letter in "CDFGJLPQRSUVW"]
 MIN_LIKENESS = 0.3
-
-
-def enlarge(ink: Bitmap, scale: float) -> Bitmap:
-    """Nearest-neighbour scaling by any factor."""
-    rows, columns = (
-        np.minimum((np.arange(max(round(n * scale), 1)) + 0.5) / scale, n - 1).astype(int)
-        for n in ink.shape
-    )
-    return ink[np.ix_(rows, columns)]
 
 
 def render_capitals(font: FontFile) -> Bitmap:

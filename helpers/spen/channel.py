@@ -8,13 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from helpers.spen.inference import Energy
+from helpers.spen.layers import Conv2d
 
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = nn.Conv2d(width, width, 3, padding=1)
-        self.second = nn.Conv2d(width, width, 3, padding=1)
+        self.first = Conv2d(width, width, 3)
+        self.second = Conv2d(width, width, 3)
 
     def forward(self, h: Tensor) -> Tensor:
         return h + self.second(F.silu(self.first(F.silu(h))))
@@ -27,25 +28,30 @@ class ChannelEnergy(nn.Module):
     step on. The paper's single pooled output does not, which is why it trains slowly.
     """
 
-    def __init__(self, channels: int, widths: Sequence[int], depth: int) -> None:
+    def __init__(self, channels: int, widths: Sequence[int], depth: int, side: int = 32) -> None:
         super().__init__()
-        self.context = nn.Conv2d(channels + 1, widths[0], 4, stride=2, padding=1)
-        self.estimate = nn.Conv2d(channels, widths[0], 4, stride=2, padding=1, bias=False)
+        self.places = nn.Parameter(torch.zeros(1, widths[0], side // 2, side // 2))
+        self.context = Conv2d(channels + 1, widths[0], 4, stride=2)
+        self.estimate = Conv2d(channels, widths[0], 4, stride=2, bias=False)
         self.mask = nn.Linear(channels, widths[0], bias=False)
-        downs = [nn.Conv2d(a, b, 3, stride=2, padding=1) for a, b in pairwise(widths)]
+        downs = [Conv2d(a, b, 3, stride=2) for a, b in pairwise(widths)]
         self.scales = nn.ModuleList(
             nn.Sequential(down, *(_Residual(width) for _ in range(depth)))
             for down, width in zip([nn.Identity(), *downs], widths)
         )
-        self.readouts = nn.ModuleList(nn.Conv2d(width, width, 1) for width in widths)
+        self.readouts = nn.ModuleList(Conv2d(width, width, 1) for width in widths)
 
     def given(self, known: Tensor, visible: Tensor) -> Energy:
-        """`known` is (B, C, H, W) with zeros where hidden, and `visible` is (B, C, 1, 1)."""
+        """`known` is (B, C, H, W), zero where hidden. `visible` is (B, C, 1, 1) or (B, 1, H, W)."""
         shown = visible.to(known.dtype)
         signed = torch.add(-shown, known, alpha=2)
-        mean = signed.sum(1, keepdim=True) / shown.sum(1, keepdim=True)
-        planes = torch.cat([signed, mean], 1).contiguous(memory_format=torch.channels_last)
-        context = self.context(planes) + self.mask(shown.flatten(1) - 0.5)[..., None, None]
+        # The extra plane is the mean visible channel, or else which pixels are visible.
+        by_channel = visible.shape[2:] == (1, 1)
+        extra = signed.sum(1, keepdim=True) / shown.sum(1, keepdim=True) if by_channel else shown
+        planes = torch.cat([signed, extra], 1).contiguous(memory_format=torch.channels_last)
+        shares = shown.mean((2, 3)).expand(known.shape[:2]) - 0.5
+        context = self.context(planes)
+        context = context + (self.mask(shares)[..., None, None] + self.places).to(context.dtype)
 
         def energy(sample: Tensor) -> Tensor:
             h = context + self.estimate((sample - 0.5) * (2 - 2 * shown))

@@ -14,6 +14,7 @@ from helpers.metrics import bootstrap_interval, iou, mean_over_hidden
 from helpers.training.recipe import step_generator
 
 COUNTS = range(1, 26)
+FIXED_COUNTS = (1, 5, 13, 25)
 #: Published test IoU of the paper's energy network on dafont, for 1 to 25 visible letters.
 PUBLISHED = (
     *(58.92, 64.67, 67.46, 69.05, 70.06, 70.77, 71.30, 71.69, 72.01, 72.26, 72.48, 72.67, 72.85),
@@ -77,3 +78,9 @@ def evaluate(
             fonts, visible = glyphs.repeat(len(group), 1, 1, 1), group.flatten(0, 1)
             rows.append(hidden_iou(model, fonts, visible.to(glyphs.device), **options))
     return Scores(counts, torch.cat(rows).view(len(counts), masks, -1).cpu())
+
+
+def iou_by_steps(model: Any, glyphs: Tensor, most: int = 6) -> list[float]:
+    """Mean IoU at a few counts after 0 to `most` steps, whatever T the model was trained with."""
+    steps = range(most + 1 if model.config.inference_steps else 1)
+    return [round(evaluate(model, glyphs, 1, FIXED_COUNTS, steps=t).mean, 2) for t in steps]

@@ -67,6 +67,11 @@ def unroll(
     return iterates
 
 
+def trained_iterates(iterates: list[Tensor]) -> list[Tensor]:
+    """Of l_0 .. l_T, those that the loss scores. A learned first guess counts as one of them."""
+    return iterates if iterates[0].requires_grad else iterates[1:]
+
+
 def weighted_loss(losses: Sequence[Tensor]) -> Tensor:
     """Eq. 4: the mean over t of L_t / (T - t + 1), which favours the later iterates."""
     count = len(losses)

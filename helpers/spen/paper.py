@@ -1,8 +1,8 @@
 """The paper's two networks: its energy (section 4.6.1) and its autoencoder (section 4.5.2)."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,37 +10,20 @@ from torch.nn import functional as F
 
 from helpers.spen import spectral
 from helpers.spen.inference import Energy
+from helpers.spen.layers import Conv2d, Softplus, convolve
 
 DEPTHS = (2, 2, 3, 3)
+AUTOENCODER_WIDTHS = (40, 60, 80, 100)
 KERNELS = (5, 5, 3, 3)
 LETTERS, SIDE = 26, 32
 _WIDE_LAYERS = 10  # the two blocks of 5x5 convolutions, with their activations and pools
 
-
-class _Softplus(torch.autograd.Function):
-    """Softplus whose slope is written as a sigmoid, which halves the cost of second derivatives."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, beta: float) -> Tensor:
-        ctx.save_for_backward(x)
-        ctx.beta = beta
-        return F.softplus(x, beta)
-
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
-        (x,) = ctx.saved_tensors
-        return upstream * (x if ctx.beta == 1 else ctx.beta * x).sigmoid(), None
+Stage = Callable[[Tensor], Tensor]
 
 
-class Softplus(nn.Softplus):
-    def forward(self, input: Tensor) -> Tensor:
-        with torch.autocast(input.device.type, enabled=False):  # which would widen to float32
-            return _Softplus.apply(input, self.beta)
-
-
-def _blocks(widths: Sequence[int]) -> Iterator[list[tuple[int, int, int]]]:
+def _blocks(channels: int, widths: Sequence[int]) -> Iterator[list[tuple[int, int, int]]]:
     """(inputs, outputs, kernel) of each convolution, block by block."""
-    for (inputs, width), depth, kernel in zip(pairwise((LETTERS, *widths)), DEPTHS, KERNELS):
+    for (inputs, width), depth, kernel in zip(pairwise((channels, *widths)), DEPTHS, KERNELS):
         yield [(width if layer else inputs, width, kernel) for layer in range(depth)]
 
 
@@ -49,10 +32,11 @@ class PaperEnergy(nn.Module):
 
     def __init__(self, widths: Sequence[int], beta: float, dropout: Sequence[float]) -> None:
         super().__init__()
+        self.last_width = widths[-1]
         layers: list[nn.Module] = []
-        for block in _blocks(widths):
+        for block in _blocks(LETTERS, widths):
             for inputs, outputs, kernel in block:
-                layers += nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), Softplus(beta)
+                layers += Conv2d(inputs, outputs, kernel), Softplus(beta)
             layers.append(nn.MaxPool2d(2))
         layers.append(nn.Flatten())
         for (inputs, outputs), share in zip(pairwise((4 * widths[-1], 200, 80)), dropout):
@@ -64,42 +48,65 @@ class PaperEnergy(nn.Module):
                 nn.init.kaiming_normal_(layer.weight)
 
     def given(self, known: Tensor, visible: Tensor) -> Energy:
-        # Transforming the kernels pays only over a batch, and a GPU is faster without.
-        if known.device.type != "cpu" or len(known) < 16:
+        """The energy, by the fastest route for this batch. All routes compute `self.layers`."""
+        if known.is_cuda and self.training:
+            stages = self._aligned_stages()
+        elif known.is_cpu and len(known) >= 16:  # transforming kernels pays only over a batch
+            stages = self._spectral_stages()
+        else:
             return self.layers
-        stages: list[Callable[[Tensor], Tensor]] = []
+        return lambda font: reduce(lambda features, stage: stage(features), stages, font)
+
+    def _spectral_stages(self) -> list[Stage]:
+        stages: list[Stage] = [lambda font: font.permute(2, 3, 0, 1)]
         side = SIDE
         for layer in self.layers[:_WIDE_LAYERS]:
             if isinstance(layer, nn.MaxPool2d):
                 stages.append(spectral.max_pool)
                 side //= 2
             else:
-                is_convolution = isinstance(layer, nn.Conv2d)
-                stages.append(spectral.convolution(layer, side) if is_convolution else layer)
+                stages.append(
+                    spectral.convolution(layer, side) if isinstance(layer, Conv2d) else layer
+                )
+        stages.append(lambda features: _channels_last(features.permute(2, 3, 0, 1)))
+        return [*stages, self.layers[_WIDE_LAYERS:]]
 
-        def energy(font: Tensor) -> Tensor:
-            features = font.permute(2, 3, 0, 1)
-            for stage in stages:
-                features = stage(features)
-            features = features.permute(2, 3, 0, 1).contiguous(memory_format=torch.channels_last)
-            return self.layers[_WIDE_LAYERS:](features)
+    def _aligned_stages(self) -> list[Stage]:
+        """Tensor cores want channels in eights, so zero weights fill each layer up."""
+        stages: list[Stage] = [lambda font: _channels_last(F.pad(font, (0,) * 5 + (-LETTERS % 8,)))]
+        for layer in self.layers:
+            if isinstance(layer, Conv2d) and layer.bias is not None:
+                inputs, outputs = -layer.in_channels % 8, -layer.out_channels % 8
+                weight = _channels_last(F.pad(layer.weight, (0,) * 5 + (inputs, 0, outputs)))
+                stages.append(
+                    partial(convolve, weight=weight, bias=F.pad(layer.bias, (0, outputs)))
+                )
+            elif isinstance(layer, nn.Flatten) and layer.start_dim:
+                stages.append(lambda features: features[:, : self.last_width].flatten(1))
+            else:
+                stages.append(layer)
+        return stages
 
-        return energy
+
+def _channels_last(images: Tensor) -> Tensor:
+    return images.contiguous(memory_format=torch.channels_last)
 
 
 class SegNet(nn.Module):
     """The encoder's blocks with batch norm, mirrored by a decoder that reuses pooling indices."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], channels: int, results: int) -> None:
         super().__init__()
         self.encoder, self.decoder = nn.ModuleList(), nn.ModuleList()
-        for block in _blocks(widths):
+        for block in _blocks(channels, widths):
             down: list[nn.Module] = []
             up: list[nn.Module] = []
             for inputs, outputs, kernel in block:
                 down += nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), *_finish(outputs)
-                back = nn.ConvTranspose2d(outputs, inputs, kernel, padding=kernel // 2)
                 is_output = not up and not self.decoder
+                back = nn.ConvTranspose2d(
+                    outputs, results if is_output else inputs, kernel, padding=kernel // 2
+                )
                 up = [back, *([] if is_output else _finish(inputs)), *up]
             self.encoder.append(nn.Sequential(*down))
             self.decoder.append(nn.Sequential(*up))
@@ -107,11 +114,12 @@ class SegNet(nn.Module):
     def forward(self, font: Tensor) -> Tensor:
         features, pools = self.encoder[0](font), []
         for block in self.encoder[1:]:
-            features, indices = F.max_pool2d(features, 2, return_indices=True)
-            pools.append(indices)
-            features = block(features)
+            pooled, indices = F.max_pool2d(features, 2, return_indices=True)
+            pools.append((indices, features.shape[2:]))
+            features = block(pooled)
         for block in self.decoder[:0:-1]:
-            features = F.max_unpool2d(block(features), pools.pop(), 2)
+            indices, size = pools.pop()
+            features = F.max_unpool2d(block(features), indices, 2, output_size=size)
         return self.decoder[0](features)
 
 

@@ -6,12 +6,14 @@ Shapes: B fonts of G glyphs, each an H x W image or an h x w grid of patches wit
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from helpers.spen.inference import Energy
+from helpers.spen.layers import Conv2d
 
 HEAD_WIDTH = 32
 MAX_HEADS = 4
@@ -49,7 +51,7 @@ class SetBlock(nn.Module):
 
     def __init__(self, width: int, alphabet: int, dropout: float, *, twice: bool) -> None:
         super().__init__()
-        self.convolution = nn.Conv2d(width, width, 3, padding=1)
+        self.convolution = Conv2d(width, width, 3)
         self.whole_glyph, self.mix, self.query, self.key, self.value, self.out = (
             nn.Linear(width, width, bias=False) for _ in range(6)
         )
@@ -69,11 +71,15 @@ class SetBlock(nn.Module):
             part.reshape(*letters.shape, -1, self.head_width).transpose(1, 2)
             for part in (self.query(x) + to_query, self.key(x) + to_key, self.value(x))
         )
-        if self.twice:
-            mixed = (query * self.head_width**-0.5 @ key.mT).softmax(-1) @ value
-        else:
-            mixed = F.scaled_dot_product_attention(query, key, value)
+        mixed = _attend(query, key, value, self.twice)
         return h + self.out(mixed.transpose(1, 2).reshape(h.shape))
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, twice: bool) -> Tensor:
+    """Attention over G, on (B, places x heads, G, head width)."""
+    if twice:
+        return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+    return F.scaled_dot_product_attention(query, key, value)
 
 
 def _lookup(table: Tensor, letters: Tensor) -> Tensor:
@@ -133,11 +139,13 @@ class SetNetwork(nn.Module):
             h = block(h, letters)
         return 0.1 * (h * self.readout(h)).sum((1, 2, 3, 4))
 
-    def compile_blocks(self) -> None:
-        """Fuse the feed-forward blocks. They share one compiled graph for each input shape."""
-        torch._dynamo.config.recompile_limit = 64
-        for block in self.guess_blocks:
-            block.compile(dynamic=False)
+
+def compile_model(model: Any) -> None:
+    """Fuse a model's kernels for a long GPU run. Its blocks share one graph for each shape."""
+    torch._dynamo.config.recompile_limit = 64
+    for block in model.network.guess_blocks:
+        block.compile(dynamic=False)
+    model.unroll = torch.compile(model.unroll, dynamic=False)
 
 
 def _overlapping_patches(images: Tensor, patch: int) -> Tensor:

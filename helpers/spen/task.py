@@ -1,6 +1,5 @@
 """The font-completion task: batches, augmentation, loss and scores."""
 
-import hashlib
 from dataclasses import asdict, dataclass
 
 import torch
@@ -14,8 +13,8 @@ from helpers.metrics import iou, mean_over_hidden
 from helpers.spen.baselines import AverageBaseline
 from helpers.spen.completers import Completer, ModelConfig
 from helpers.spen.evaluation import hidden_iou
-from helpers.spen.inference import weighted_loss
-from helpers.training import Recipe, epoch_indices, step_generator
+from helpers.spen.inference import trained_iterates, weighted_loss
+from helpers.training import Recipe, describe_data, epoch_indices, step_generator
 
 _SCORED_FONTS = {"train": 180, "validation": 540}
 
@@ -69,11 +68,8 @@ class FontTask:
         self.pool = torch.cat([train.bool(), *([] if extra is None else [extra])]).to(device)
         self.average = AverageBaseline.fit(train, validation)
         self.floor = self.average.validation_curve.max().item()
-        self.description = asdict(curriculum) | {
-            "dataset": fonts.name,
-            "data_hash": hashlib.sha256(train.bool().numpy()).hexdigest()[:12],
-            "extra_fonts": len(self.pool) - self.size,
-        }
+        self.description = asdict(curriculum) | describe_data(fonts.name, train.bool())
+        self.description["extra_fonts"] = len(self.pool) - self.size
         generator = step_generator(0)
         self.scored = []
         for glyphs, wanted in zip((train, validation), _SCORED_FONTS.values()):
@@ -106,12 +102,10 @@ class FontTask:
         truth = warp(self.pool[chosen], source[:, 0], source[:, 1]).float()
         if self.config.network != "set":
             truth = truth.contiguous(memory_format=torch.channels_last)
-        iterates = model(truth, visible, steps.shape[1])
+        iterates = model(truth, visible[..., None, None], steps.shape[1])
         if self.config.network == "autoencoder":
             visible = torch.zeros_like(visible)  # it is scored on the whole font
-        # A learned first guess is trained as one more iterate.
-        trained = iterates if iterates[0].requires_grad else iterates[1:]
-        losses = [self._letter_losses(logits, truth) for logits in trained]
+        losses = [self._letter_losses(logits, truth) for logits in trained_iterates(iterates)]
         return mean_over_hidden(weighted_loss(losses), visible).mean()
 
     def _letter_losses(self, logits: Tensor, truth: Tensor) -> Tensor:

@@ -88,7 +88,9 @@ class Run:
         clock = saved = time.perf_counter()
         self.model.train()
         while not record["ended"]:
-            torch.default_generator.set_state(step_generator(recipe.seed, record["step"], 2).get_state())
+            torch.default_generator.set_state(
+                step_generator(recipe.seed, record["step"], 2).get_state()
+            )
             loss = stepper(record["step"])
             record["step"] += 1
             checking = record["step"] in check_at
@@ -181,7 +183,9 @@ class Run:
             )
         if path.name == MODEL_FILE:
             if not header["record"].get("ended"):
-                raise InputError(f"{self.folder} holds a model but no checkpoint. Choose a new folder.")
+                raise InputError(
+                    f"{self.folder} holds a model but no checkpoint. Choose a new folder."
+                )
             self.record, self.best = header["record"], tensors
             return
 

@@ -1,7 +1,10 @@
 """What a run needs to know: how to optimise, and what to learn."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -50,6 +53,27 @@ class Recipe:
         return self.rate * min((step + 1) / self.warmup, 1, falling)
 
 
+@dataclass(frozen=True)
+class Preset:
+    """Three frozen dataclasses, whose fields together are the settings of a run."""
+
+    model: Any
+    recipe: Recipe
+    curriculum: Any
+
+    def changed(self, **settings: Any) -> Self:
+        """This preset with some settings replaced. A misspelt one is an error."""
+        parts = self.model, self.recipe, self.curriculum
+        for name in settings:
+            check_choice("setting", name, [key for part in parts for key in asdict(part)])
+        return type(self)(
+            *(
+                replace(part, **{k: v for k, v in settings.items() if hasattr(part, k)})
+                for part in parts
+            )
+        )
+
+
 class Task(Protocol):
     """Data and objective. Scores are in points, and higher is better."""
 
@@ -71,6 +95,22 @@ class Task(Protocol):
 def step_generator(*key: int) -> torch.Generator:
     """An independent generator for each key, such as (seed, step), so that resuming is exact."""
     return torch.Generator().manual_seed(int(np.random.SeedSequence(key).generate_state(1)[0]))
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's global CPU generator, which weight initialisers use, and restore it after."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def describe_data(name: str, train: Tensor) -> dict[str, Any]:
+    """What tells one training set from another, for `Task.description`."""
+    return {
+        "dataset": name,
+        "data_hash": hashlib.sha256(train.cpu().contiguous().numpy()).hexdigest()[:12],
+    }
 
 
 def epoch_indices(size: int, recipe: Recipe, step: int) -> Tensor:

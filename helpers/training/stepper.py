@@ -111,5 +111,7 @@ class Stepper:
             optimiser = self.optimisers[int(number)]
             weight = optimiser.param_groups[0]["params"][int(index)]
             # Fused AdamW needs each moment laid out in memory like its weight.
-            like = torch.empty_like(weight) if value.shape == weight.shape else value.to(self.device)
+            like = (
+                torch.empty_like(weight) if value.shape == weight.shape else value.to(self.device)
+            )
             optimiser.state[weight][name] = like.copy_(value)

@@ -1,0 +1,1 @@
+"""Finish a pixel font from a few drawn glyphs."""

@@ -1,0 +1,150 @@
+"""Turn the model's pixel probabilities into glyphs that each commit to one design.
+
+Cutting one pass at 0.5 blends rival designs. So pixels are fixed over several rounds, and each
+round sees the choices made so far.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from helpers.designer.canvas import Canvas, canvas_for
+from helpers.designer.model import SPACINGS, Designer
+from helpers.designer.spacing import Spacing
+from helpers.fonts.bitmap import ASCII, Bitmap, Glyph, Glyphs
+from helpers.hardware import mixed_precision
+from helpers.training.recipe import step_generator
+
+ROUNDS = 12
+TEMPERATURE = 0.7
+ORDER_NOISE = 1.0
+_SMALLEST_DISTINCT = 5  # capitals lower than this cannot tell 94 glyphs apart
+# When two glyphs come out the same, the later one here is redrawn.
+_PRECEDENCE = sorted(
+    ASCII, key=lambda c: (not c.isupper(), not c.isalnum(), c.islower(), c in "DQVJZ")
+)
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """Draws glyphs for one font. `cell`, the ink width of a monospaced font, bounds them."""
+
+    model: Designer
+    canvas: Canvas
+    spacing: str = "unknown"
+    cell: int | None = None
+
+    @classmethod
+    def for_glyphs(cls, model: Designer, drawn: Glyphs, monospaced: bool) -> Self:
+        cell = Spacing.of(drawn, monospaced).cell
+        return cls(model, canvas_for(drawn, monospaced), SPACINGS[1 + monospaced], cell)
+
+    @torch.inference_mode(False)
+    @torch.no_grad()
+    def decode(
+        self, known: Glyphs, chars: str, seeds: list[int], rounds: int = ROUNDS
+    ) -> tuple[Bitmap, Tensor]:
+        """Cells (seeds, chars, H, W), and the logits (chars, H, W) before any choice was made.
+
+        Seed 0 gives the best guess, and any other a sample.
+        """
+        every, device = "".join(known) + chars, self.model.device
+        ink = torch.from_numpy(self.canvas.paint(known, every)).float().to(device)
+        ink[len(known) :] = 0
+        ink = ink.repeat(len(seeds), 1, 1, 1)
+        letters = torch.tensor([ASCII.index(c) for c in every], device=device).repeat(len(seeds), 1)
+        spacing = letters.new_full((len(seeds),), SPACINGS.index(self.spacing))
+        draws = [torch.rand(2, *ink.shape[1:], generator=step_generator(seed)) for seed in seeds]
+        turn, chance = torch.stack(draws, 1).to(device)
+        heat = TEMPERATURE * torch.tensor(seeds, device=device).bool().view(-1, 1, 1, 1)
+        threshold = heat * chance.logit(1e-6)
+        visible = torch.zeros_like(ink, dtype=torch.bool)
+        visible[:, : len(known)] = True
+        for done in range(rounds):
+            with mixed_precision(device):
+                logits = self.model(ink, visible, letters, spacing, self.canvas)[-1]
+            logits[..., self.cell or self.canvas.width :] = -30
+            if not done:
+                first = logits[0, len(known) :].cpu()
+            ink = ink.where(visible, (logits > threshold).float())
+            visible = visible | self._due(logits, turn, visible, done + 1, rounds)
+        return ink[:, len(known) :].bool().cpu().numpy(), first
+
+    @staticmethod
+    def _due(logits: Tensor, turn: Tensor, visible: Tensor, done: int, rounds: int) -> Tensor:
+        """The pixels to fix in this round."""
+        return turn < (done / rounds) ** ORDER_NOISE
+
+    def complete(
+        self, drawn: Glyphs, seed: int = 0, rounds: int = ROUNDS
+    ) -> tuple[Glyphs, dict[str, float]]:
+        """The missing ASCII glyphs, none blank and none a copy, and the doubt about each."""
+        chars = "".join(char for char in _PRECEDENCE if char not in drawn)
+        if not chars:
+            return {}, {}
+        cells, logits = self.decode(drawn, chars, [seed], rounds)
+        glyphs = self._distinct(
+            drawn, dict(zip(chars, cells[0])), dict(zip(chars, logits)), seed, rounds
+        )
+        # One minus the IoU that the model expects between two of its own samples.
+        p = logits.sigmoid()
+        doubt = 1 - p.square().sum((1, 2)) / (2 * p - p.square()).sum((1, 2)).clamp(min=1e-6)
+        return glyphs, dict(zip(chars, doubt.tolist()))
+
+    def _distinct(
+        self,
+        drawn: Glyphs,
+        cells: dict[str, Bitmap],
+        logits: dict[str, Tensor],
+        seed: int,
+        rounds: int,
+    ) -> Glyphs:
+        taken = {_picture(Glyph.blank(0))} | set(map(_picture, drawn.values()))
+        roomy = max(glyph.top for glyph in drawn.values()) >= _SMALLEST_DISTINCT or "x" in drawn
+        glyphs: Glyphs = {}
+
+        def accept(char: str, cell: Bitmap) -> bool:
+            glyph = self.canvas.lift(cell)
+            if fresh := _picture(glyph) not in taken:
+                glyphs[char] = glyph
+                taken.update([_picture(glyph)] * roomy)
+            return fresh
+
+        refused = "".join(char for char, cell in cells.items() if not accept(char, cell))
+        options: dict[str, list[Bitmap]] = {char: [] for char in refused}
+        if refused and rounds > 1:
+            context = neighbours(drawn, glyphs, refused)
+            samples, _ = self.decode(context, refused, [4 * seed + k for k in range(1, 5)], 6)
+            options = dict(zip(refused, map(list, samples.swapaxes(0, 1))))
+        for char in refused:
+            gain = logits[char].numpy()
+            sampled = sorted(options[char], key=lambda cell: -gain[cell].sum())
+            if not any(
+                accept(char, cell) for cell in chain(sampled, _one_pixel_off(cells[char], gain))
+            ):
+                glyphs[char] = self.canvas.lift(cells[char])
+        return glyphs
+
+
+def neighbours(drawn: Glyphs, generated: Glyphs, chars: str) -> Glyphs:
+    """A small context for redrawing `chars`: the drawn glyphs, and some that set the heights."""
+    every = generated | drawn
+    chosen = dict.fromkeys([*list(drawn)[:12], *"HOnopb2"])
+    return {char: every[char] for char in chosen if char in every and char not in chars}
+
+
+def _picture(glyph: Glyph) -> tuple[int, int, bytes]:
+    return glyph.top, glyph.width, glyph.ink.tobytes()
+
+
+def _one_pixel_off(cell: Bitmap, logits: np.ndarray) -> Iterator[Bitmap]:
+    """The last resort: `cell` with one pixel flipped, the least unlikely flip first."""
+    for place in np.argsort(np.where(cell, logits, -logits), axis=None):
+        flipped = cell.copy()
+        flipped.flat[place] ^= True
+        yield flipped

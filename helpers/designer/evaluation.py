@@ -1,0 +1,108 @@
+"""Score completed fonts against their real glyphs, on families that training never saw."""
+
+import string
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import ndimage
+from tqdm.auto import tqdm
+
+from helpers.designer.canvas import Canvas
+from helpers.designer.data import split_specimens
+from helpers.designer.decoding import Decoder
+from helpers.designer.model import Designer
+from helpers.fonts.bitmap import ASCII, Bitmap, Glyphs
+from helpers.fonts.material import Specimen
+from helpers.metrics import font_similarity, iou
+
+STARTERS = ("AEGRS", "AEGRSaegn2")
+CLASSES = {
+    "capitals": string.ascii_uppercase,
+    "lowercase": string.ascii_lowercase,
+    "digits": string.digits,
+    "punctuation": string.punctuation,
+}
+_SCORING = Canvas(36, 12, 36)
+
+
+def topology(ink: Bitmap) -> tuple[int, int]:
+    """The counts of parts and of holes."""
+    padded = np.pad(ink, 1)
+    return ndimage.label(padded, np.ones((3, 3)))[1], ndimage.label(~padded)[1] - 1
+
+
+def overlaps(guesses: Glyphs, truth: Glyphs, chars: str) -> np.ndarray:
+    """IoU of each glyph, with both on one baseline and their ink starting in one column."""
+    ours, theirs = (torch.from_numpy(_SCORING.paint(g, chars)).float() for g in (guesses, truth))
+    return iou(ours, theirs).numpy()
+
+
+def nearest_font(train: list[Specimen], starter: str) -> Callable[[Glyphs], list[Glyphs]]:
+    """The baseline: the eight whole training fonts whose starter glyphs overlap most."""
+    whole = [font.glyphs for font in train if len(font.glyphs) == len(ASCII)]
+    painted = torch.from_numpy(np.stack([_SCORING.paint(font, starter) for font in whole])).float()
+
+    def find(drawn: Glyphs) -> list[Glyphs]:
+        ours = torch.from_numpy(_SCORING.paint(drawn, starter))[None]
+        return [whole[index] for index in font_similarity(ours, painted)[0].topk(8).indices]
+
+    return find
+
+
+def _rows(
+    truth: Glyphs, drawn: Glyphs, guess: Glyphs, others: list[Glyphs]
+) -> list[dict[str, object]]:
+    rows = []
+    for name, members in CLASSES.items():
+        if chars := "".join(char for char in members if char in truth and char not in drawn):
+            scores = overlaps(guess, truth, chars)
+            same = [topology(guess[char].ink) == topology(truth[char].ink) for char in chars]
+            best = (
+                np.max([overlaps(other, truth, chars) for other in others], 0) if others else np.nan
+            )
+            values = {"iou": scores, "exact": scores == 1, "topology": same, "best_of_8": best}
+            rows.append(
+                {"class": name} | {key: 100 * float(np.mean(v)) for key, v in values.items()}
+            )
+    return rows
+
+
+def evaluate_designer(
+    model: Designer,
+    split: str = "test",
+    starters: tuple[str, ...] = STARTERS,
+    alternatives: int = 8,
+) -> pd.DataFrame:
+    """A row for each font, starter set, method and class of glyph.
+
+    The model is given the starter glyphs and whether the font is monospaced, as a font file says.
+    """
+    splits, rows = split_specimens(), []
+    for starter in starters:
+        nearest = nearest_font(splits["train"], starter)
+        for font in tqdm([f for f in splits[split] if set(starter) <= f.glyphs.keys()], starter):
+            drawn = {char: font.glyphs[char] for char in starter}
+            decoder = Decoder.for_glyphs(model, drawn, font.monospaced)
+            chars = "".join(char for char in ASCII if char not in drawn)
+            cells = (
+                decoder.decode(drawn, chars, list(range(1, alternatives + 1)))[0]
+                if alternatives
+                else []
+            )
+            samples = [dict(zip(chars, map(decoder.canvas.lift, sample))) for sample in cells]
+            neighbours = nearest(drawn)
+            for method, guess, others in (
+                ("designer", decoder.complete(drawn)[0], samples),
+                ("designer, one pass", decoder.complete(drawn, rounds=1)[0], []),
+                ("nearest font", neighbours[0], neighbours),
+            ):
+                about = {
+                    "font": font.name,
+                    "family": font.family,
+                    "starter": starter,
+                    "method": method,
+                }
+                rows += [about | row for row in _rows(font.glyphs, drawn, guess, others)]
+    return pd.DataFrame(rows)

@@ -1,0 +1,182 @@
+"""Train the designer model: hide glyphs, reveal a share of their pixels, predict the rest."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from helpers.designer.canvas import CANVASES, Canvas, extent
+from helpers.designer.data import split_specimens, without_twins
+from helpers.designer.model import DesignerConfig, rebuild
+from helpers.errors import check_number
+from helpers.files import Pathlike
+from helpers.fonts.bitmap import ASCII, CAPITALS
+from helpers.fonts.material import Specimen, restyled
+from helpers.hardware import default_device, mixed_precision
+from helpers.metrics import iou, mean_over_hidden
+from helpers.spen.inference import weighted_loss
+from helpers.spen.sets import compile_model
+from helpers.training import Preset, Recipe, Run, seeded, step_generator
+
+# (canvas, glyphs per font, share of the steps). Subsets keep the larger canvases affordable.
+_SHAPES = ((0, 94, 0.2), (0, 40, 0.2), (1, 64, 0.37), (2, 40, 0.16), (3, 32, 0.07))
+_PATCHES_PER_SAMPLE = 2000  # so `batch` counts small fonts, and larger canvases get fewer
+_IMPORTANCE = torch.tensor([3.0 if c.isupper() else 2.0 if c.isalnum() else 1.0 for c in ASCII])
+
+
+@dataclass(frozen=True)
+class DesignerCurriculum:
+    """Shares of restyled and of rasterised fonts in training; the rest are real pixel fonts."""
+
+    restyled_share: float = 0.5
+    outline_share: float = 0.25
+    cuts: int = 40
+
+    def __post_init__(self) -> None:
+        check_number("restyled_share", self.restyled_share, 0, 1)
+        check_number("outline_share", self.outline_share, 0, 1 - self.restyled_share)
+        check_number("cuts", self.cuts, 1, 200, whole=True)
+
+
+PRESET = Preset(
+    DesignerConfig(),
+    Recipe(steps=24000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
+    DesignerCurriculum(),
+)
+
+
+def _member(chars: str) -> Tensor:
+    return torch.tensor([char in chars for char in ASCII])
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    """The fonts of one canvas."""
+
+    ink: Tensor
+    present: Tensor
+    spacing: Tensor
+    weight: Tensor
+
+
+def _shelve(fonts: list[Specimen], weights: list[float], device: torch.device) -> list[_Shelf]:
+    """Each font on the least canvas that holds its letters, and more rarely on the next."""
+    needs = [extent({c: g for c, g in f.glyphs.items() if c.isalnum()}) for f in fonts]
+    least = np.array([sum(not canvas.holds(need) for canvas in CANVASES) for need in needs])
+    shelves = []
+    for size, canvas in enumerate(CANVASES):
+        rows = np.flatnonzero((least == size) | (least == size - 1))
+        cells = np.array([canvas.paint(fonts[row].glyphs) for row in rows], bool)
+        ink = torch.from_numpy(cells).view(len(rows), len(ASCII), *canvas.shape)
+        spacing = torch.tensor([1 + fonts[row].monospaced for row in rows])
+        weight = np.array(weights)[rows] * np.where(least[rows] == size, 1, 0.25)
+        shelves.append(_Shelf(ink.to(device), ink.flatten(2).any(2), spacing, torch.tensor(weight)))
+    return shelves
+
+
+class DesignerTask:
+    floor = 30.0
+
+    def __init__(self, recipe: Recipe, plan: DesignerCurriculum, device: torch.device) -> None:
+        self.recipe, splits = recipe, split_specimens()
+        drawn = [font for font in splits["train"] if font.drawn]
+        outlines = [font for font in splits["train"] if not font.drawn]
+        cuts = without_twins(restyled(drawn, plan.cuts), splits["validation"] + splits["test"])
+        sizes = Counter(font.family for font in drawn)
+        by_family = np.array([sizes[font.family] ** -0.5 for font in drawn])
+        weights = [
+            *by_family / by_family.sum() * (1 - plan.restyled_share - plan.outline_share),
+            *[plan.restyled_share / len(cuts)] * len(cuts),
+            *[plan.outline_share / len(outlines)] * len(outlines),
+        ]
+        self.shelves = _shelve(drawn + cuts + outlines, weights, device)
+        scored = drawn[:: len(drawn) // 40], splits["validation"]
+        self.scored = [_shelve(fonts, [1.0] * len(fonts), device) for fonts in scored]
+        self.description = asdict(plan) | {"pixel_fonts": len(drawn), "outlines": len(outlines)}
+        self.starters = torch.stack([_member("AEGRS"), _member("AEGRSaegn2")])
+        self.capitals, self.importance = _member(CAPITALS), _IMPORTANCE.to(device)
+
+    def draw(self, step: int) -> tuple[Tensor, ...]:
+        generator = step_generator(self.recipe.seed, step)
+
+        def uniform(*shape: int) -> Tensor:
+            return torch.rand(shape, generator=generator)
+
+        shares = torch.tensor([share for *_, share in _SHAPES])
+        size, count, _ = _SHAPES[int(torch.multinomial(shares, 1, generator=generator))]
+        shelf, (height, width) = self.shelves[size], CANVASES[size].shape
+        batch = 2 * max(2 * self.recipe.batch * _PATCHES_PER_SAMPLE // (count * height * width), 1)
+        chosen = torch.multinomial(shelf.weight, batch, True, generator=generator)
+        present, kind = shelf.present[chosen], uniform(batch, 1)
+        # What designers start from: a few capitals, the suggested sets, or any number of anything.
+        eligible = present & (self.capitals | (kind > 0.5))
+        shown = (torch.where(kind > 0.5, count, 12) ** uniform(batch, 1)).long()
+        order = (uniform(batch, len(ASCII)) ** (1 / _IMPORTANCE) * eligible).argsort(
+            dim=1, descending=True
+        )
+        visible = (order.argsort(1) < shown) & eligible
+        visible = torch.where(
+            kind < 0.25, self.starters[(kind[:, 0] < 0.08).long()] & present, visible
+        )
+        priority = uniform(batch, len(ASCII)) ** (1 / _IMPORTANCE) + visible + present
+        letters = priority.topk(count).indices
+        revealed = uniform(batch) ** 1.5 * (uniform(batch) < 0.65)
+        spacing = shelf.spacing[chosen] * (uniform(batch) < 0.6)
+        # The canvas travels as a shape, so that each gets its own CUDA graph.
+        return (
+            chosen,
+            letters,
+            visible.gather(1, letters),
+            revealed,
+            spacing,
+            torch.zeros(batch, size),
+        )
+
+    def loss(self, model: Any, *drawn: Tensor) -> Tensor:
+        chosen, letters, shown, revealed, spacing, size = drawn
+        truth = self.shelves[size.shape[1]].ink[chosen[:, None], letters].float()
+        present = truth.amax((2, 3), keepdim=True) > 0
+        peeked = torch.rand_like(truth) < revealed[:, None, None, None]
+        visible = (shown[..., None, None] | peeked) & present
+        iterates = model(truth, visible, letters, spacing, CANVASES[size.shape[1]])
+        losses = [F.binary_cross_entropy_with_logits(x, truth, reduction="none") for x in iterates]
+        weighted = weighted_loss(losses) * self.importance[letters][..., None, None]
+        return mean_over_hidden(weighted, visible | ~present).mean()
+
+    def scores(self, model: Any) -> tuple[float, float]:
+        """IoU of one pass from AEGRS, over the other letters and digits."""
+        train, validation = (
+            torch.cat([self._score(model, *pair) for pair in zip(shelves, CANVASES)]).mean().item()
+            for shelves in self.scored
+        )
+        return train, validation
+
+    def _score(self, model: Any, shelf: _Shelf, canvas: Canvas) -> Tensor:
+        device = shelf.ink.device
+        letters, shown = torch.arange(len(ASCII), device=device), self.starters[0].to(device)
+        scores = [torch.zeros(0, device=device)]
+        for truth in shelf.ink[shelf.weight.to(device) == 1].float().split(8):
+            if count := len(truth):
+                unknown = letters.new_zeros(count)
+                with mixed_precision(device):
+                    logits = model(
+                        truth, shown[:, None, None], letters.repeat(count, 1), unknown, canvas
+                    )
+                skipped = shown | (self.importance == 1) | (truth.sum((2, 3)) == 0)
+                scores.append(100 * mean_over_hidden(iou((logits[-1] > 0).float(), truth), skipped))
+        return torch.cat(scores)
+
+
+def prepare_designer(out: Pathlike | None = None, progress: bool = True, **settings: Any) -> Run:
+    """A run of the `designer` preset that has yet to start."""
+    plan, device = PRESET.changed(**settings), default_device()
+    task = DesignerTask(plan.recipe, plan.curriculum, device)
+    with seeded(plan.recipe.seed):
+        model = rebuild(asdict(plan.model))
+    if plan.recipe.compile and device.type == "cuda":
+        compile_model(model)
+    return Run(model.to(device), task, plan.recipe, out, progress)

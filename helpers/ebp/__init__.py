@@ -1,0 +1,1 @@
+"""Energy-Based Processes (Yang, Dai, Dai and Schuurmans, 2020): distributions over sets."""

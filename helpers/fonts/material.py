@@ -1,0 +1,76 @@
+"""Openly licensed fonts on their own pixel grids, for `best` and `designer` to learn from."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import mode
+
+import numpy as np
+import pandas as pd
+
+from helpers.errors import InputError
+from helpers.files import find_outside
+from helpers.fonts.bitmap import CAPITALS, Glyphs, is_monospaced, load_glyph_sets, raised
+from helpers.fonts.datasets import CORPUS
+from helpers.fonts.restyle import restyle
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A font whose capitals stand on the baseline. `drawn` is false for rasterised outlines."""
+
+    name: str
+    family: str
+    glyphs: Glyphs
+    monospaced: bool
+    drawn: bool
+    corpus_split: str = "train"
+
+
+def _specimen(name: str, family: str, glyphs: Glyphs, drawn: bool, split: str) -> Specimen:
+    glyphs = raised(glyphs, -mode(glyphs[letter].bottom for letter in "EFHLNTZ"))
+    # Without ascenders, a lowercase is only the capitals again.
+    if len({glyphs[char].top for char in "bdhkaenr" if char in glyphs}) == 1:
+        glyphs = {char: glyph for char, glyph in glyphs.items() if not char.islower()}
+    # Five letters of the name join more relatives than the first word does.
+    key = re.sub("[^a-z]", "", family.lower())[:5]
+    return Specimen(name, key, glyphs, is_monospaced(glyphs), drawn, split)
+
+
+@cache
+def specimens() -> list[Specimen]:
+    """The corpus's pixel fonts and small outline fonts, and any in $SPEN_DATA/pixel-fonts."""
+    index = pd.read_csv(CORPUS / "fonts.csv").to_dict("records")
+    found = [
+        (
+            index[int(row)]["name"],
+            index[int(row)]["family"],
+            glyphs,
+            drawn,
+            index[int(row)]["split"],
+        )
+        for file, drawn in (("pixel.npz", True), ("small.npz", False))
+        for row, glyphs in load_glyph_sets(CORPUS / file)
+    ]
+    if folder := find_outside("pixel-fonts"):
+        from helpers.fonts.folder import font_files
+        from helpers.fonts.native import native_glyphs
+        from helpers.fonts.reader import FontFile
+
+        for path in font_files(folder):
+            with suppress(InputError):
+                if (font := FontFile(path)).native_size:
+                    found.append((path.stem, font.family, native_glyphs(font), True, "train"))
+    return [_specimen(*entry) for entry in found if set(CAPITALS) <= entry[2].keys()]
+
+
+def restyled(fonts: list[Specimen], copies: int, chars: str | None = None) -> list[Specimen]:
+    """Up to `copies` restyled cuts of each font; fewer of each font in a large family."""
+    rng, sizes = np.random.default_rng(0), Counter(font.family for font in fonts)
+    return [
+        replace(font, glyphs=restyle({c: font.glyphs[c] for c in chars or font.glyphs}, rng))
+        for font in fonts
+        for _ in range(round(copies / sizes[font.family] ** 0.5))
+    ]

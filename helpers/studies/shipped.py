@@ -1,0 +1,50 @@
+"""Score the shipped models, beside the baselines that need no training."""
+
+from collections.abc import Iterator
+
+from helpers.fonts.datasets import load_fonts
+from helpers.hardware import default_device, describe
+from helpers.metrics import bootstrap_interval
+from helpers.models import load_model
+from helpers.spen.baselines import AverageBaseline, NearestFont
+from helpers.spen.evaluation import evaluate, iou_by_steps
+from helpers.studies import Study
+from helpers.tables import Row
+
+
+def letter_models(study: Study) -> Iterator[Row]:
+    fonts, device = load_fonts(study.dataset), default_device()
+    test, masks = fonts.require("test").glyphs, 1 if study.reduced else 100
+    average = AverageBaseline.fit(fonts.train.glyphs, fonts.validation.glyphs)
+    yield (
+        {"label": "average", "threshold": average.threshold}
+        | evaluate(average, test, 1).summary()
+        | {"iou": round(average.score(test), 2)}
+    )
+    yield {"label": "nearest font"} | evaluate(
+        NearestFont(fonts.train.glyphs.to(device)), test, masks
+    ).summary()
+    for name in ("autoencoder", "paper", "best"):
+        model = load_model(name, device)
+        row = {"label": name} | evaluate(model, test, masks, progress=True).summary() | model.record
+        yield row | {"iou_by_steps": iou_by_steps(model, test), "scored_on": describe(device)}
+
+
+def designer(study: Study) -> Iterator[Row]:
+    from helpers.designer.evaluation import evaluate_designer
+
+    model = load_model("designer", default_device())
+    scores = evaluate_designer(model, alternatives=0 if study.reduced else 8)
+    measures = ["iou", "exact", "topology", "best_of_8"]
+    for (starter, method, kind), rows in scores.groupby(["starter", "method", "class"], sort=False):
+        # Each family counts once, however many sizes and weights it has.
+        families = rows.groupby("family")[measures].mean()
+        row = {
+            "starter": starter,
+            "method": method,
+            "class": kind,
+            "fonts": len(rows),
+            "families": len(families),
+        }
+        interval = [round(end, 1) for end in bootstrap_interval(families["iou"])]
+        yield row | families.mean().dropna().round(1).to_dict() | {"interval": interval, "seed": 0}
