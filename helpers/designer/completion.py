@@ -99,7 +99,7 @@ def complete_font(
     drawing = (
         source.checked() if isinstance(source, Drawing) else read_drawing(source, chars, **reading)
     )
-    family = _legal_family(drawing.font.family[:MAX_FAMILY] if family is None else family)
+    family = legal_family(drawing.font.family[:MAX_FAMILY] if family is None else family)
     # Some fonts hang above or below their nominal baseline. The model expects them on it.
     baseline = median_low([g.bottom for char, g in drawing.ascii.items() if stands(char)] or [0])
     drawn, spacing = raised(drawing.ascii, -baseline), Spacing.of(drawing.ascii, drawing.monospaced)
@@ -113,7 +113,7 @@ def complete_font(
     return CompletedFont(font, drawing, doubt, decoder, spacing, baseline)
 
 
-def _legal_family(family: str) -> str:
+def legal_family(family: str) -> str:
     name = " ".join("".join(c if c.isprintable() else " " for c in str(family)).split())
     if not 0 < len(name) <= MAX_FAMILY:
         raise InputError(

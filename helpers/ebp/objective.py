@@ -29,12 +29,13 @@ class Objective:
     draws: int = 4
     entropy_weight: float = 1.0
     gradient_penalty: float = 0.0
+    energy_penalty: float = 0.0
     kl_weight: float = 1.0
 
     def __post_init__(self) -> None:
         check_choice("estimator", self.estimator, ("nci", "ranked"))
         check_number("draws", self.draws, 1, whole=True)
-        for name in ("entropy_weight", "gradient_penalty", "kl_weight"):
+        for name in ("entropy_weight", "gradient_penalty", "energy_penalty", "kl_weight"):
             check_number(name, getattr(self, name), 0)
 
     def loss(
@@ -54,17 +55,19 @@ class Objective:
         log_q = sampler.log_density(start)
         sampler_loss = (frozen(drawn) + kinetic + self.entropy_weight * log_q).mean()
         drawn = drawn.detach()
-        weights = -energy(drawn) - (kinetic + log_q).detach()
+        real, fake = energy(data), energy(drawn)
+        weights = -fake - (kinetic + log_q).detach()
+        loss = loss + self.energy_penalty * (real.square().mean() + fake.square().mean())
         if self.gradient_penalty:
             loss = loss + self.gradient_penalty * _penalty(
                 energy, data, drawn[:, :, : data.shape[2]]
             )
         if self.estimator == "nci":
-            return loss + energy(data).mean() + weights.mean() + sampler_loss
+            return loss + real.mean() + weights.mean() + sampler_loss
         with torch.no_grad():  # leapfrog is reversible, so this finds where the data came from
             origin, back = model.move(frozen, data, reverse=True)
             data_log_q = sampler.log_density(origin) - back
-        own = -energy(data) - data_log_q
+        own = -real - data_log_q
         ranking = torch.logaddexp(own, weights.logsumexp(2, keepdim=True)) - own
         ranking = ranking.mean() - math.log(1 + weights.shape[2])
         # The data does most of the sampler's teaching: its own bound would drop modes.

@@ -34,24 +34,18 @@ PRESET = Preset(
     Recipe(steps=600, batch=24, rate=5e-3, weight_decay=0.01, checks=3, gap=1e9, bfloat16=False),
     Objective(),
 )
-#: The settings compared with the default. "authors" has their entropy weight and penalty.
+# Unpenalised, the energy outruns a sampler that learns only from it, and diverges.
+_ALGORITHM_1 = {"energy": "free", "estimator": "nci", "energy_penalty": 0.1}
+#: The default and what it is compared with. "authors" has their entropy weight and penalty.
 RECIPES: dict[str, dict[str, Any]] = {
     "ebp": {},
     "np": {"energy": "gaussian"},
     "ranked, free energy": {"energy": "free"},
-    "algorithm 1": {"energy": "free", "estimator": "nci"},
-    "algorithm 1, leapfrog": {
-        "energy": "free",
-        "estimator": "nci",
-        "dynamics": "leapfrog",
-        "dynamics_steps": 3,
-    },
-    "authors": {
-        "energy": "free",
-        "estimator": "nci",
-        "entropy_weight": 0.01,
-        "gradient_penalty": 1,
-    },
+    "algorithm 1": _ALGORITHM_1,
+    "algorithm 1, leapfrog": _ALGORITHM_1 | {"dynamics": "leapfrog", "dynamics_steps": 3},
+    "algorithm 1, unpenalised": _ALGORITHM_1 | {"energy_penalty": 0, "rate": 1e-3},
+    "authors": _ALGORITHM_1
+    | {"energy_penalty": 0, "rate": 1e-3, "entropy_weight": 0.01, "gradient_penalty": 1},
 }
 
 
