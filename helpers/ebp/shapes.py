@@ -28,7 +28,7 @@ PRESET = Preset(
         least_scale=0.006,
         value_detail=20,
     ),
-    Recipe(steps=3000, batch=64, rate=3e-3, weight_decay=0.02, gap=1e9),
+    Recipe(steps=2000, batch=16, rate=3e-3, weight_decay=0.02, gap=1e9),
     Objective(draws=1, kl_weight=0.2),
 )
 
@@ -36,7 +36,7 @@ PRESET = Preset(
 class CloudSets:
     """The encoder sees a random part of each cloud, a third of the time with noise."""
 
-    def __init__(self, data: CloudData, device: torch.device, points: int = 256) -> None:
+    def __init__(self, data: CloudData, device: torch.device, points: int = 128) -> None:
         self.pool = torch.cat([data.train.points, data.validation.points]).to(device)
         count = len(data.train.points)
         self.spans = {"train": (0, count), "validation": (count, len(self.pool))}
@@ -68,7 +68,7 @@ def prepare_clouds(
     data: CloudData,
     out: Pathlike | None = None,
     progress: bool = True,
-    points: int = 256,
+    points: int = 128,
     **settings: Any,
 ) -> Run:
     plan = PRESET.changed(value_size=data.train.points.shape[2], **settings)

@@ -35,7 +35,7 @@ class InpainterConfig(InferenceConfig):
         check_number("side", self.side, 8, 256, whole=True)
 
 
-PRESET = Preset(InpainterConfig(), Recipe(steps=2000, batch=32, rate=4e-3, gap=100), NoCurriculum())
+PRESET = Preset(InpainterConfig(), Recipe(steps=1500, batch=16, rate=4e-3, gap=100), NoCurriculum())
 AUTOENCODER: dict[str, Any] = {
     "network": "autoencoder",
     "inference_steps": 0,

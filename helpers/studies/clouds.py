@@ -26,8 +26,7 @@ GLYPH_SETTINGS: dict[str, Any] = {
     "latent": 24,
     "energy_width": 32,
     "components": 48,
-    "points": 128,
-    "steps": 2500,
+    "steps": 1500,
 }
 
 

@@ -21,8 +21,8 @@ from helpers.training import step_generator
 SHARES = (0.02, 0.05, 0.1, 0.25, 0.5, 0.9)
 #: A neural process has no energy network, so a wider body gives it as many weights.
 NEURAL_PROCESS: dict[str, Any] = {"energy": "gaussian", "width": 132}
-#: A step costs both the same on a CPU. The autoencoder gets half as many again, to be safe.
-AUTOENCODER_STEPS = 3000
+#: A step costs both the same on a CPU. The autoencoder gets a fifth more, to be safe.
+AUTOENCODER_STEPS = 1800
 
 Complete = Callable[[Tensor, Tensor], Tensor]
 
