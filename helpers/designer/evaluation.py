@@ -13,7 +13,7 @@ from helpers.designer.canvas import Canvas
 from helpers.designer.data import split_specimens
 from helpers.designer.decoding import Decoder
 from helpers.designer.model import Designer
-from helpers.fonts.bitmap import ASCII, Bitmap, Glyphs
+from helpers.fonts.bitmap import ASCII, Bitmap, Glyphs, count_parts
 from helpers.fonts.material import Specimen
 from helpers.metrics import font_similarity, iou
 
@@ -29,8 +29,7 @@ _SCORING = Canvas(36, 12, 36)
 
 def topology(ink: Bitmap) -> tuple[int, int]:
     """The counts of parts and of holes."""
-    padded = np.pad(ink, 1)
-    return ndimage.label(padded, np.ones((3, 3)))[1], ndimage.label(~padded)[1] - 1
+    return count_parts(ink), ndimage.label(~np.pad(ink, 1))[1] - 1
 
 
 def overlaps(guesses: Glyphs, truth: Glyphs, chars: str) -> np.ndarray:

@@ -74,6 +74,13 @@ def stamp(canvas: Bitmap, ink: Bitmap, row: int, column: int) -> None:
     window |= ink[: window.shape[0], : window.shape[1]]
 
 
+def count_parts(ink: Bitmap) -> int:
+    """Connected pieces of ink; pixels that touch at a corner are connected."""
+    from scipy import ndimage  # slow to import, and most users of this module never need it
+
+    return ndimage.label(ink, np.ones((3, 3)))[1] if ink.size else 0
+
+
 def enlarge(ink: Bitmap, scale: float) -> Bitmap:
     """Nearest-neighbour scaling by any factor."""
     rows, columns = (
@@ -81,6 +88,11 @@ def enlarge(ink: Bitmap, scale: float) -> Bitmap:
         for n in ink.shape
     )
     return ink[np.ix_(rows, columns)]
+
+
+def magnified(glyph: Glyph, rows: int, columns: int) -> Glyph:
+    ink = glyph.ink.repeat(rows, 0).repeat(columns, 1)
+    return Glyph(ink, glyph.left * columns, glyph.top * rows, glyph.advance * columns)
 
 
 def slanted(glyph: Glyph, run: int) -> Glyph:

@@ -9,7 +9,16 @@ from PIL import Image, ImageFont
 from scipy import ndimage
 
 from helpers.errors import InputError
-from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyph, Glyphs, enlarge, slanted, stamp
+from helpers.fonts.bitmap import (
+    CAPITALS,
+    Bitmap,
+    Glyph,
+    Glyphs,
+    count_parts,
+    enlarge,
+    slanted,
+    stamp,
+)
 from helpers.fonts.reader import FontFile
 
 SIDE = 32
@@ -40,11 +49,6 @@ def render_capitals(font: FontFile) -> Bitmap:
     for cell, ink in zip(cells, letters):
         stamp(cell, ink, (SIDE - ink.shape[0]) // 2, (SIDE - ink.shape[1]) // 2)
     return cells
-
-
-def count_parts(ink: Bitmap) -> int:
-    """Connected pieces of ink; pixels that touch at a corner are connected."""
-    return ndimage.label(ink, np.ones((3, 3)))[1] if ink.size else 0
 
 
 def strokes_break(small: list[Bitmap], large: list[Bitmap]) -> bool:

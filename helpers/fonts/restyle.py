@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, slanted
+from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, magnified, slanted
 
 Style = Callable[[Glyph], Glyph]
 
@@ -24,11 +24,6 @@ def bolder(glyph: Glyph) -> Glyph:
 def outlined(glyph: Glyph) -> Glyph:
     ink = np.pad(glyph.ink, 1)
     return _redrawn(glyph, ndimage.binary_dilation(ink, np.ones((3, 3))) & ~ink, 2)
-
-
-def magnified(glyph: Glyph, rows: int, columns: int) -> Glyph:
-    ink = glyph.ink.repeat(rows, 0).repeat(columns, 1)
-    return Glyph(ink, glyph.left * columns, glyph.top * rows, glyph.advance * columns)
 
 
 def wider(glyph: Glyph, change: int) -> Glyph:

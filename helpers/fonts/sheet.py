@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median_low
 
 import numpy as np
 
 from helpers.errors import InputError
-from helpers.fonts.bitmap import DESCENDING, Bitmap, Glyph, Glyphs, stands
+from helpers.fonts.bitmap import DESCENDING, Bitmap, Glyph, Glyphs, count_parts, stands
 from helpers.fonts.sheet_ink import read_colours, readings
 
 Span = tuple[int, int]
@@ -30,14 +30,7 @@ class Sheet:
 def read_sheet(content: bytes, chars: str, cell: tuple[int, int] | None = None) -> Sheet:
     """The glyphs `chars`, in reading order. `cell` is (width, height) in the picture's pixels."""
     inks = [ink for ink in readings(read_colours(content)) if ink.any()]
-    if cell:
-        placed = _declared_cells(inks[0], cell, chars)
-    else:
-        cuts = (
-            cut for cutter in (_at_gaps, _on_grid) for ink in inks for cut in cutter(ink, chars)
-        )
-        if not (placed := next(cuts, [])):
-            raise InputError(_mismatch(inks[0], chars))
+    placed = _declared_cells(inks[0], cell, chars) if cell else _likeliest(inks, chars)
     glyphs = [glyph for _, glyph in placed]
     centres = [2 * glyph.left + glyph.width for row, glyph in placed if row == placed[0][0]]
     scale, steps = _enlargement(placed), np.diff(centres)
@@ -45,6 +38,41 @@ def read_sheet(content: bytes, chars: str, cell: tuple[int, int] | None = None) 
     centred = len(steps) > 1 and np.ptp(steps) <= 2 * scale and uneven
     small = [(row, Glyph(g.ink[::scale, ::scale], 0, g.top // scale, 0)) for row, g in placed]
     return Sheet(_on_baseline(small, chars), bool(centred))
+
+
+def _likeliest(inks: list[Bitmap], chars: str) -> list[Placed]:
+    """Of the cuts that give the right count, the one that looks most like `chars`.
+
+    The plain reading may look odd, as a stencil font does. Any other must look right, or a wrong
+    count could be made to fit by reading the paper as ink.
+    """
+    best, least = [], float("inf")
+    for cutter, ink in product((_at_gaps, _on_grid), inks):
+        for placed in cutter(ink, chars):
+            misshapen, split = _oddities([glyph for _, glyph in placed], chars)
+            plain = cutter is _at_gaps and ink is inks[0]
+            oddity = misshapen + split
+            if oddity == 0:
+                return placed
+            if oddity < least and (misshapen <= 0.34 if plain else oddity <= 0.1):
+                best, least = placed, oddity
+    if not best:
+        raise InputError(_mismatch(inks[0], chars))
+    return best
+
+
+def _oddities(glyphs: list[Glyph], chars: str) -> tuple[float, float]:
+    """The shares of the letters and digits that have unlikely proportions, and too many parts."""
+    letters = [(char, g) for char, g in zip(chars, glyphs) if char.isascii() and char.isalnum()]
+    tallest = max((g.height for _, g in letters), default=0)
+    misshapen = sum(
+        g.height < 0.45 * tallest
+        or g.width > 4 * g.height
+        or (char not in "Iijl1" and (g.ink.all() or 6 * g.width < g.height))
+        for char, g in letters
+    )
+    split = sum(count_parts(g.ink) > 1 + (char in "ij0") for char, g in letters)
+    return misshapen / max(len(letters), 1), split / max(len(letters), 1)
 
 
 def _runs(inked: Bitmap) -> list[Span]:
@@ -59,14 +87,14 @@ def _cut(ink: Bitmap, rows: Span, columns: Span) -> Glyph:
 def _row_choices(ink: Bitmap, chars: str) -> Iterator[list[Span]]:
     """The rows as blank lines part them; then again with dots and accents joined to their letters."""
     bands = _runs(ink.any(1))
+    tallest = max(end - start for start, end in bands)
     yield bands
     for widest in sorted({below[0] - above[1] for above, below in pairwise(bands)})[:8]:
         joined = bands[:1]
         for start, end in bands[1:]:
             short, tall = sorted((joined[-1][1] - joined[-1][0], end - start))
-            if start - joined[-1][1] <= widest and (
-                short <= 0.45 * tall or set(chars) <= set(_STACKED)
-            ):
+            fits = end - joined[-1][0] <= tallest or set(chars) <= set(_STACKED)
+            if start - joined[-1][1] <= widest and (fits or short <= 0.45 * tall):
                 joined = [*joined[:-1], (joined[-1][0], end)]
             else:
                 joined = [*joined, (start, end)]
@@ -130,14 +158,13 @@ def _fitting_cells(ink: Bitmap, count: int) -> Iterator[tuple[int, int]]:
 
 
 def _on_grid(ink: Bitmap, chars: str) -> Iterator[list[Placed]]:
-    """Glyphs that touch their neighbours, in cells whose edges cut through almost no stroke."""
-    if len(_pieces(ink, _runs(ink.any(1)))) >= len(chars) + ('"' in chars):
-        return
+    """Equal cells whose edges cut through few strokes; some neighbours may touch."""
     for width, height in _fitting_cells(ink, len(chars)):
-        lines = ((ink, height), (ink.T, width))
-        cut = sum((a[size - 1 : -1 : size] & a[size::size]).sum() for a, size in lines)
-        edges = sum(np.sum(a[size - 1 : -1 : size] | a[size::size]) for a, size in lines)
-        if cut <= 0.25 * edges:
+        crossed = 0
+        for view, size, along in ((ink, height, width), (ink.T, width, height)):
+            strokes = view[size - 1 : -1 : size] & view[size::size]
+            crossed += strokes.reshape(-1, along).any(1).sum()
+        if crossed <= 0.4 * len(chars):
             yield _cells(ink, width, height)
 
 

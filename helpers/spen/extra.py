@@ -34,6 +34,13 @@ def enlarged(font: Glyphs, rng: np.random.Generator) -> Bitmap:
     return cells
 
 
+def on_own_grid(font: Glyphs) -> Bitmap:
+    cells = np.zeros((len(CAPITALS), 32, 32), bool)
+    for cell, letter in zip(cells, CAPITALS):
+        stamp(cell, font[letter].ink, 0, 0)
+    return cells
+
+
 def recover_grid(cells: Bitmap) -> Glyphs | None:
     """The small bitmaps that these 26 letters are an enlargement of, if there are any."""
     inks = [Glyph.cropped(cell, 0, 0, 0).ink for cell in cells]
@@ -97,7 +104,10 @@ def extra_fonts(fonts: Fonts) -> Tensor:
 
     def render(sources: list[Specimen]) -> tuple[Tensor, Tensor]:
         cells = torch.from_numpy(np.stack([enlarged(font.glyphs, rng) for font in sources]))
-        return cells, closest_shape(cells, held_out) < TWIN_SHAPE
+        # Judged on its own grid too, since dots or uneven pixels can disguise a twin.
+        exact = torch.from_numpy(np.stack([on_own_grid(font.glyphs) for font in sources]))
+        likeness = closest_shape(cells, held_out).maximum(closest_shape(exact, held_out))
+        return cells, likeness < TWIN_SHAPE
 
     small = [s for s in specimens() if s.corpus_split == "train" and 4 <= s.glyphs["H"].top <= 14]
     sources = [font for font in small if font.drawn] + [f for f in small if not f.drawn][::2]

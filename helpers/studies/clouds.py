@@ -106,15 +106,13 @@ def score_probe(model: Process, data: CloudData, count: int | None = None) -> It
         yield {"task": "probe", "method": method, "accuracy": 100 * probe.score(*test), "seed": 0}
 
 
-def train_clouds(study: Study, data: CloudData) -> Process:
-    return study.train(
-        "ebp", "cloud-process", data, **(GLYPH_SETTINGS if data.name == "glyphs" else {})
-    )
+def settings_for(data: CloudData) -> dict[str, Any]:
+    return GLYPH_SETTINGS if data.name == "glyphs" else {}
 
 
 def clouds(study: Study) -> Iterator[Row]:
     data = load_clouds(study.dataset)
-    model = train_clouds(study, data)
+    model = study.train("ebp", "cloud-process", data, **settings_for(data))
     yield {"task": "training"} | brief(model.record)
     yield from score_probe(model, data)
     for name in featured_classes(data):
