@@ -61,7 +61,7 @@ def _train(args: argparse.Namespace) -> None:
     settings = dict(args.set) | ({} if args.seed is None else {"seed": args.seed})
     record = train(args.preset, args.dataset, args.out, **settings).record
     print(
-        f"Ended ({record['ended']}) at step {record['step']}, after {record['seconds']:.0f} s, with "
+        f"Ended ({record['ended']}) at step {record['step']} after {record['seconds']:.0f} s, with "
         f"a best validation score of {record['validation']:.2f}. The model is in {args.out}."
     )
 
@@ -142,7 +142,8 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--preset",
         default="fast",
-        help="fast, paper, paper-adamw, autoencoder, best, designer, inpainter, pixel-process or cloud-process",
+        help="fast, paper, paper-adamw, autoencoder, best, designer, inpainter, pixel-process "
+        "or cloud-process",
     )
     add("--dataset", help="by default the embedded data; for fonts also dafont or a folder")
     add("--out", type=Path, required=True, help="the folder for the checkpoint and the model")

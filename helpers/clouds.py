@@ -47,7 +47,7 @@ class CloudData:
 
 
 def load_clouds(name: Pathlike = "glyphs") -> CloudData:
-    """`"glyphs"` (embedded), `"shapes"`, a file like shapes.npz, or a ShapeNet or ModelNet folder."""
+    """`"glyphs"` (embedded), `"shapes"`, an .npz file, or a ShapeNet or ModelNet folder."""
     if name == "glyphs":
         return _glyphs()
     path = require_outside("shapes.npz") if name == "shapes" else Path(str(name)).expanduser()

@@ -76,7 +76,7 @@ def _faces() -> Images:
 
 
 def _square(picture: Image.Image) -> np.ndarray:
-    return np.atleast_3d(ImageOps.fit(picture, (SIDE, SIDE), Image.Resampling.BOX))
+    return np.atleast_3d(np.asarray(ImageOps.fit(picture, (SIDE, SIDE), Image.Resampling.BOX)))
 
 
 def _folder(folder: Path) -> Images:
@@ -113,4 +113,4 @@ def _split(name: str, images: np.ndarray, subjects: np.ndarray) -> Images:
     place = (rng.permutation(len(distinct)) / len(distinct))[subject][order]
     pixels = torch.from_numpy(images[order]).permute(0, 3, 1, 2).contiguous()
     sides = place >= 0.3, (place >= 0.2) & (place < 0.3), place < 0.2
-    return Images(name, *(pixels[side] for side in sides))
+    return Images(name, *(pixels[torch.from_numpy(side)] for side in sides))

@@ -28,7 +28,8 @@ CLICK_TO_PICTURE = """button => new Promise(resolve => {
         observer.disconnect();
         requestAnimationFrame(() => resolve(performance.now() - start));
     });
-    observer.observe(button.closest('.widget-vbox').querySelector('.widget-html-content'), {childList: true});
+    const picture = button.closest('.widget-vbox').querySelector('.widget-html-content');
+    observer.observe(picture, {childList: true});
     button.click();
 })"""
 

@@ -218,8 +218,9 @@ def test_a_sheet_s_spacing_follows_its_glyphs(tmp_path, name, chars, monospaced)
 
 
 def test_format_1_of_a_saved_drawing_opens():
-    saved = """{"format": 1, "monospaced": true, "family": "F", "size": null, "ascent": 0, "descent": 0,
-        "notices": {"0": "c"}, "glyphs": {"L": {"ink": ["#.", "##"], "left": 1, "top": 2, "advance": 4}}}"""
+    saved = """{"format": 1, "monospaced": true, "family": "F", "size": null,
+        "ascent": 0, "descent": 0, "notices": {"0": "c"},
+        "glyphs": {"L": {"ink": ["#.", "##"], "left": 1, "top": 2, "advance": 4}}}"""
     drawing = Drawing.from_json(saved)
     assert drawing.font.glyphs == {"L": Glyph(np.array([[1, 0], [1, 1]], bool), 1, 2, 4)}
     assert Drawing.from_json(drawing.to_json()) == drawing

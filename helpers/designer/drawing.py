@@ -43,8 +43,8 @@ class Drawing:
             ):
                 raise InputError(
                     f"{char!r} is {glyph.width}x{glyph.height} pixels, and glyphs must fit "
-                    f"{MAX_CELL}x{MAX_CELL}. This tool draws pixel fonts: use a smaller size, enlarge "
-                    "sheets only by a whole number, or leave that glyph out with --chars."
+                    f"{MAX_CELL}x{MAX_CELL}. This tool draws pixel fonts: use a smaller size, "
+                    "enlarge sheets only by a whole number, or leave that glyph out with --chars."
                 )
         if not self.ascii:
             raise InputError(

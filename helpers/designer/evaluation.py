@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def nearest_font(train: list[Specimen], starter: str) -> Callable[[Glyphs], list
 
 def _rows(
     truth: Glyphs, drawn: Glyphs, guess: Glyphs, others: list[Glyphs]
-) -> list[dict[str, object]]:
+) -> list[dict[str, Any]]:
     rows = []
     for name, members in CLASSES.items():
         if chars := "".join(char for char in members if char in truth and char not in drawn):
@@ -85,7 +86,7 @@ def evaluate_designer(
             drawn = {char: font.glyphs[char] for char in starter}
             decoder = Decoder.for_glyphs(model, drawn, font.monospaced)
             chars = "".join(char for char in ASCII if char not in drawn)
-            cells = (
+            cells: Any = (
                 decoder.decode(drawn, chars, list(range(1, alternatives + 1)))[0]
                 if alternatives
                 else []

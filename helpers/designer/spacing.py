@@ -32,7 +32,7 @@ class Spacing:
 
     @classmethod
     def plain(cls, drawn: Glyphs, monospaced: bool, gap: int | None = None) -> Self:
-        """Spacing for bare ink: `gap` columns after each glyph, by default a tenth of its height."""
+        """Spacing for bare ink: `gap` columns after a glyph, by default a tenth of its height."""
         if gap is None:
             gap = max(round(max(glyph.top for glyph in drawn.values()) / 10), 1)
         return cls(0, gap, max(glyph.width for glyph in drawn.values()) if monospaced else None)
@@ -49,7 +49,7 @@ class Spacing:
 
 
 def looks_monospaced(ink: Glyphs) -> bool:
-    """Whether bare ink was drawn for one width: letters equally wide, the narrow ones spread out."""
+    """Whether bare ink was drawn for one width: letters equally wide, narrow ones spread out."""
     widths = [g.width for char, g in ink.items() if char.isalnum() and char not in NARROW]
     narrow = [g.width for char, g in ink.items() if char in "il"]
     if narrow and widths:

@@ -122,7 +122,7 @@ class Mixture:
         return self.means.gather(2, chosen) + self.log_scales.gather(2, chosen).exp() * noise
 
     def sample_near(self, seen: Tensor, noise: float, generator: torch.Generator | None) -> Tensor:
-        """For each of `seen` (B, L, K, d), a draw of the value that Gaussian `noise` made it from."""
+        """For each of `seen` (B, L, K, d), a draw of its value before Gaussian `noise`."""
         means, variances = self.means[:, :, None], (2 * self.log_scales).exp()[:, :, None]
         total = variances + noise**2
         fit = -((seen[..., None, :] - means).square() / total + total.log()).sum(-1) / 2

@@ -148,7 +148,7 @@ class Process(StoredModel):
         generator: torch.Generator | None = None,
         choices: int = 8,
     ) -> Tensor:
-        """(B, n, d): a value at each index, or `t` points. Each is the weighted pick of `choices`."""
+        """(B, n, d): a value at each index, or `t` points. Each is picked from `choices`."""
         if isinstance(t, int):
             x, weights = self.propose(theta, None, t * choices, generator)
             order = torch.randperm(t * choices, generator=generator, device=x.device).view(

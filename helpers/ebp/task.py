@@ -19,7 +19,9 @@ _SCORED_SETS = 64
 class Sets(Protocol):
     """A source of sets."""
 
-    description: dict[str, Any]
+    @property
+    def description(self) -> dict[str, Any]:
+        """What identifies the data."""
 
     def draw(self, split: str, count: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         """The random choices for `count` sets of "train" or "validation", on the CPU."""
@@ -30,7 +32,8 @@ class Sets(Protocol):
         The points come in random order. Only the first `scored_points` are explained.
         """
 
-    scored_points: int
+    @property
+    def scored_points(self) -> int: ...
 
 
 class ProcessTask:

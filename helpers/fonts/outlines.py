@@ -57,7 +57,7 @@ def contours(glyph: Glyph) -> Iterator[list[Point]]:
 
 
 def postscript_name(family: str) -> str:
-    """Printable ASCII without delimiters, at most 63 long; names that lose letters stay distinct."""
+    """Printable ASCII without delimiters, at most 63 long; shortened names stay distinct."""
     plain = unicodedata.normalize("NFKD", family)
     name = re.sub("[^A-Za-z0-9]", "", plain)
     if len(name) > 46 or not name or any(c.isalpha() and not c.isascii() for c in plain):

@@ -115,7 +115,10 @@ class FontFile:
 
     def _corners(self, index: int) -> lattice.Points:
         self.face.load_glyph(index, freetype.FT_LOAD_NO_SCALE)
-        return np.array(self.face.glyph.outline.points, float).reshape(-1, 2)
+        outline = self.face.glyph.outline
+        points = np.array(outline.points, float).reshape(-1, 2)
+        contours = np.split(points, np.array(outline.contours[:-1], int) + 1)
+        return np.concatenate([lattice.corners(contour) for contour in contours])
 
     @cached_property
     def _grid(self) -> tuple[float, float] | None:

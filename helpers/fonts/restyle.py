@@ -29,7 +29,7 @@ def outlined(glyph: Glyph) -> Glyph:
 def wider(glyph: Glyph, change: int) -> Glyph:
     """Add or remove a column in each counter: a run of equal columns that is not a stem."""
     ink = glyph.ink
-    has_stem = (ink[:-2] & ink[1:-1] & ink[2:]).any(0)
+    has_stem = (ink[:-2] & ink[1:-1] & ink[2:]).sum(0) > 0
     repeated = (ink[:, :-1] == ink[:, 1:]).all(0) & ~has_stem[1:] & (glyph.height > 2)
     starts = repeated & ~np.r_[False, repeated][:-1]
     return _redrawn(glyph, ink.repeat(1 + change * np.r_[starts, False], 1))

@@ -6,6 +6,7 @@ from itertools import pairwise, product
 from statistics import median_low
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from helpers.errors import InputError
 from helpers.fonts.bitmap import DESCENDING, Bitmap, Glyph, Glyphs, count_parts, stands
@@ -75,7 +76,7 @@ def _oddities(glyphs: list[Glyph], chars: str) -> tuple[float, float]:
     return misshapen / max(len(letters), 1), split / max(len(letters), 1)
 
 
-def _runs(inked: Bitmap) -> list[Span]:
+def _runs(inked: ArrayLike) -> list[Span]:
     edges = np.flatnonzero(np.diff(np.r_[False, inked, False])).tolist()
     return list(zip(edges[::2], edges[1::2]))
 
@@ -85,7 +86,7 @@ def _cut(ink: Bitmap, rows: Span, columns: Span) -> Glyph:
 
 
 def _row_choices(ink: Bitmap, chars: str) -> Iterator[list[Span]]:
-    """The rows as blank lines part them; then again with dots and accents joined to their letters."""
+    """The rows as blank lines part them; then with dots and accents joined to their letters."""
     bands = _runs(ink.any(1))
     tallest = max(end - start for start, end in bands)
     yield bands
@@ -93,7 +94,7 @@ def _row_choices(ink: Bitmap, chars: str) -> Iterator[list[Span]]:
         joined = bands[:1]
         for start, end in bands[1:]:
             short, tall = sorted((joined[-1][1] - joined[-1][0], end - start))
-            fits = end - joined[-1][0] <= tallest or set(chars) <= set(_STACKED)
+            fits = end - joined[-1][0] <= 1.3 * tallest or set(chars) <= set(_STACKED)
             if start - joined[-1][1] <= widest and (fits or short <= 0.45 * tall):
                 joined = [*joined[:-1], (joined[-1][0], end)]
             else:
@@ -114,9 +115,13 @@ def _at_gaps(ink: Bitmap, chars: str) -> Iterator[list[Placed]]:
         inner = [small for small, large in pairwise(gaps) if large >= 2 * small]
         for widest in (0, *inner[:1]):
             joined = _join(pieces, widest)
-            if '"' in chars and len(joined) == len(chars) + 1:
-                at = chars.index('"')
-                joined[at : at + 2] = _join(joined[at : at + 2], ink.shape[1])
+            if len(joined) == len(chars) + 1 and (at := chars.find('"')) >= 0:
+                left, right = (_cut(ink, bands[row], run) for row, run in joined[at : at + 2])
+                if (
+                    abs(left.bottom - right.bottom) + abs(left.height - right.height)
+                    <= left.height / 2
+                ):
+                    joined[at : at + 2] = _join(joined[at : at + 2], 2 * left.height)
             whole = [end - start for row, (start, end) in joined if (row, (start, end)) in pieces]
             limit = 1.3 * max(whole or [end - start for start, end in bands])
             if len(joined) == len(chars) and (
@@ -148,7 +153,7 @@ def _fitting_cells(ink: Bitmap, count: int) -> Iterator[tuple[int, int]]:
     """Cell sizes that tile the picture and leave exactly `count` cells inked."""
     heights, widths = ([size for size in range(3, n + 1) if n % size == 0] for n in ink.shape)
     for height in heights:
-        bands = ink.reshape(-1, height, ink.shape[1]).any(1)
+        bands = ink.reshape(-1, height, ink.shape[1]).max(1)
         for width in widths:
             if (
                 bands.reshape(len(bands), -1, width).any(2).sum() == count
@@ -160,11 +165,11 @@ def _fitting_cells(ink: Bitmap, count: int) -> Iterator[tuple[int, int]]:
 def _on_grid(ink: Bitmap, chars: str) -> Iterator[list[Placed]]:
     """Equal cells whose edges cut through few strokes; some neighbours may touch."""
     for width, height in _fitting_cells(ink, len(chars)):
-        crossed = 0
-        for view, size, along in ((ink, height, width), (ink.T, width, height)):
-            strokes = view[size - 1 : -1 : size] & view[size::size]
-            crossed += strokes.reshape(-1, along).any(1).sum()
-        if crossed <= 0.4 * len(chars):
+        between_rows, between_columns = (
+            (view[size - 1 : -1 : size] & view[size::size]).reshape(-1, along).any(1).sum()
+            for view, size, along in ((ink, height, width), (ink.T, width, height))
+        )
+        if between_rows <= 0.2 * len(chars) and between_columns <= 0.5 * len(chars):
             yield _cells(ink, width, height)
 
 
@@ -176,10 +181,10 @@ def _declared_cells(ink: Bitmap, cell: tuple[int, int], chars: str) -> list[Plac
     else:
         return placed
     fits = ", ".join(f"{width}x{height}" for width, height in _fitting_cells(ink, len(chars)))
-    advice = f"These cells would fit: {fits}." if fits else ""
+    advice = f"These cells would fit: {fits}." if fits else "Crop it, or leave the cell size out."
     raise InputError(
         f"{problem} It is {ink.shape[1]}x{ink.shape[0]}, and one row of {len(chars)} such cells "
-        f"would be {len(chars) * cell[0]}x{cell[1]}. {advice or 'Crop it, or leave the cell size out.'}"
+        f"would be {len(chars) * cell[0]}x{cell[1]}. {advice}"
     )
 
 
@@ -216,7 +221,7 @@ def _on_baseline(placed: list[Placed], chars: str) -> Glyphs:
             baselines = {row: round(slope * row + offset) for row in rows}
     heights = [g.height for char, (_, g) in zip(chars, placed) if char.isupper() or char.isdigit()]
     height = median_low(heights) if heights else max(glyph.height for _, glyph in placed)
-    found = {}
+    found: Glyphs = {}
     for row, glyphs in rows.items():
         guesses = [g.bottom - _usual_bottom(char, g.height, height) for char, g in glyphs.items()]
         baseline = baselines.get(row, median_low(guesses))

@@ -65,12 +65,17 @@ def readings(colours: Colours) -> Iterator[Bitmap]:
         if (guides := _coloured_guides(small, ink)).any():
             yield (ink & ~guides)[spread]
         yield ink[spread]
-        if (guides := _full_lines(ink, 0) | _full_lines(ink, 1)).any():
-            yield (ink & ~guides)[spread]
+        upright, level = _full_lines(ink, 0), _full_lines(ink, 1)
+        # Guides may have the ink's own colour, but one or two tall bars are just letters.
+        if (
+            sum(np.diff(lines, prepend=0).clip(0).sum() for lines in (upright.any(0), level.any(1)))
+            > 2
+        ):
+            yield (ink & ~upright & ~level)[spread]
 
 
 def _full_lines(ink: Bitmap, axis: int) -> Bitmap:
-    """The columns (axis 0) or rows (axis 1) that are inked from one side of the ink to the other."""
+    """The columns (axis 0) or rows (axis 1) inked from one side of the ink to the other."""
     used = np.flatnonzero(ink.any(1 - axis))
     if not used.size:
         return ink

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -51,8 +52,8 @@ def assign_splits(
     order = np.random.default_rng(0).permutation(groups)
     home = np.zeros(groups, int)
     for split in (2, 1):
-        quota = share = held_out[split - 1] * count
-        limit = max(share / 3, np.sort(sizes)[:2].max())
+        quota: Any = held_out[split - 1] * count
+        limit = max(quota / 3, np.sort(sizes)[:2].max())
         for candidate in order:
             free = home[candidate] == 0 and (home == 0).sum() > 1
             if quota > 0 and free and sizes[candidate] <= limit:

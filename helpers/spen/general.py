@@ -112,7 +112,7 @@ def fit_energy(
     """Train `network(sample, visible) -> energies (B,)` to complete `data` (N, ...).
 
     A tenth of `data` is held out to choose the best weights. `settings` are those of
-    `InferenceConfig` and `Recipe`. With `out`, the same call resumes the run, or reloads its result.
+    `InferenceConfig` and `Recipe`. With `out`, the same call resumes the run or reloads it.
     """
     defaults = Preset(
         InferenceConfig(bounded=False), Recipe(batch=64, gap=100, bfloat16=False), NoCurriculum()

@@ -103,7 +103,7 @@ class _TableTask:
 
     @torch.no_grad()
     def trust(self, model: TableSpen) -> float:
-        """The share of the way from the linear guess to go: its fit to the held cells, less when in doubt."""
+        """How far to go beyond the linear guess: what fits the held cells, less when in doubt."""
         start = model.quadratic.minimise(self.values, self.taught)[self.held]
         step = model(self.values, self.taught)[-1][self.held] - start
         wanted = self.values[self.held] - start

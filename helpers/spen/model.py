@@ -127,7 +127,8 @@ def check_samples(data: Tensor, visible: Tensor, bounded: bool) -> Tensor:
     fits = isinstance(visible, Tensor) and visible.dtype == torch.bool and visible.ndim == data.ndim
     if not (fits and all(ours in (1, theirs) for ours, theirs in zip(visible.shape, data.shape))):
         raise InputError(
-            f"visible must be a bool tensor with {data.ndim} axes that broadcasts over {tuple(data.shape)}."
+            f"visible must be a bool tensor with {data.ndim} axes "
+            f"that broadcasts over {tuple(data.shape)}."
         )
     visible = visible.to(data.device).expand(len(data), *visible.shape[1:])
     if not (shown := visible.flatten(1).any(1)).all():

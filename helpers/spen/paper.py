@@ -36,7 +36,7 @@ class PaperEnergy(nn.Module):
         layers: list[nn.Module] = []
         for block in _blocks(LETTERS, widths):
             for inputs, outputs, kernel in block:
-                layers += Conv2d(inputs, outputs, kernel), Softplus(beta)
+                layers += [Conv2d(inputs, outputs, kernel), Softplus(beta)]
             layers.append(nn.MaxPool2d(2))
         layers.append(nn.Flatten())
         for (inputs, outputs), share in zip(pairwise((4 * widths[-1], 200, 80)), dropout):
@@ -119,7 +119,7 @@ class SegNet(nn.Module):
             features = block(pooled)
         for block in self.decoder[:0:-1]:
             indices, size = pools.pop()
-            features = F.max_unpool2d(block(features), indices, 2, output_size=size)
+            features = F.max_unpool2d(block(features), indices, [2, 2], output_size=size)
         return self.decoder[0](features)
 
 

@@ -17,7 +17,10 @@ from helpers.training import Run, run_together
 
 SEEDS = (0, 1, 2)
 SHORT: dict[str, Any] = {"steps": 800, "batch": 16, "checks": 4}
-REDUCED_WIDTHS = {"paper": {"widths": (32, 36, 44, 56)}, "best": {"widths": (32, 32)}}
+REDUCED_WIDTHS: dict[str, dict[str, Any]] = {
+    "paper": {"widths": (32, 36, 44, 56)},
+    "best": {"widths": (32, 32)},
+}
 _RUNS_PER_GPU = 6
 
 

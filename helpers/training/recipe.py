@@ -109,7 +109,7 @@ def describe_data(name: str, train: Tensor) -> dict[str, Any]:
     """What tells one training set from another, for `Task.description`."""
     return {
         "dataset": name,
-        "data_hash": hashlib.sha256(train.cpu().contiguous().numpy()).hexdigest()[:12],
+        "data_hash": hashlib.sha256(train.cpu().contiguous().numpy().data).hexdigest()[:12],
     }
 
 

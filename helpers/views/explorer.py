@@ -100,9 +100,9 @@ class Explorer(widgets.VBox):
         ink = (trace.iterates[-1, 0] >= self.threshold.value).float()
         each = (100 * iou(ink, truth)).tolist()
         self.scores = {letter: score for letter, score, on in zip(CAPITALS, each, shown) if not on}
+        numbers = (f"{self.scores[c]:.0f}" if c in self.scores else "" for c in CAPITALS)
         cells = "".join(
-            f'<span style="width:{_CELL}px;text-align:center">{f"{self.scores[c]:.0f}" if c in self.scores else ""}</span>'
-            for c in CAPITALS
+            f'<span style="width:{_CELL}px;text-align:center">{n}</span>' for n in numbers
         )
         mean = (
             f"{sum(self.scores.values()) / len(self.scores):.1f}" if self.scores else "none hidden"
@@ -128,4 +128,5 @@ class Explorer(widgets.VBox):
 
 def _image(pixels: Tensor) -> str:
     encoded = base64.b64encode(png_bytes(to_picture(pixels))).decode()
-    return f'<img src="data:image/png;base64,{encoded}" style="image-rendering:pixelated;max-width:none">'
+    style = "image-rendering:pixelated;max-width:none"
+    return f'<img src="data:image/png;base64,{encoded}" style="{style}">'

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from torch import Tensor
 
-from helpers.fonts.bitmap import PixelFont
+from helpers.fonts.bitmap import Glyph, PixelFont
 from helpers.fonts.export import set_text
 from helpers.spen.evaluation import hidden_iou
 from helpers.spen.model import Trace
@@ -68,7 +68,7 @@ def text_lines(lines: Sequence[tuple[PixelFont, str, str]], zoom: int = 3) -> Im
     """For each (font, text, drawn characters): the text, with what was drawn in blue."""
     pages = []
     for font, text, drawn in lines:
-        only = {c: g if c in drawn else type(g).blank(g.advance) for c, g in font.glyphs.items()}
+        only = {c: g if c in drawn else Glyph.blank(g.advance) for c, g in font.glyphs.items()}
         ink, blue = (
             set_text(font, text),
             set_text(PixelFont(only, "", 1, font.ascent, font.descent), text),
