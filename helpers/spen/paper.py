@@ -60,7 +60,7 @@ class PaperEnergy(nn.Module):
     def _spectral_stages(self) -> list[Stage]:
         stages: list[Stage] = [lambda font: font.permute(2, 3, 0, 1)]
         side = SIDE
-        for layer in self.layers[:_WIDE_LAYERS]:
+        for layer in list(self.layers)[:_WIDE_LAYERS]:
             if isinstance(layer, nn.MaxPool2d):
                 stages.append(spectral.max_pool)
                 side //= 2
