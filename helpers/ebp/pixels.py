@@ -19,7 +19,7 @@ from helpers.training import Preset, Recipe, Run, describe_data
 DEQUANTISATION = 0.06
 PRESET = Preset(
     ProcessConfig(index_size=2, components=4, least_scale=0.05, index_detail=14, value_detail=3),
-    Recipe(steps=3000, batch=64, rate=4e-3, weight_decay=0.02, gap=1e9),
+    Recipe(steps=2500, batch=20, checks=5, rate=4e-3, weight_decay=0.02, gap=1e9),
     Objective(draws=2, kl_weight=0.3),  # each step explains under a third of the pixels
 )
 

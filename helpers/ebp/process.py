@@ -162,9 +162,11 @@ class Process(StoredModel):
     @torch.no_grad()
     def expect(self, theta: Tensor, t: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """(B, n, d): the mean value at each index given theta, by importance sampling."""
+        energy, mixture = self.given(theta, t)
         if self.config.energy == "gaussian":
-            return self.given(theta, t)[1].means[:, :, 0]
-        x, weights = self.propose(theta, t, 32, generator)
+            return mixture.means[:, :, 0]
+        x = mixture.sample(16, generator)
+        weights = -energy(x) - mixture.log_density(x)
         return (weights.softmax(2)[..., None] * x).sum(2)
 
     def check_sets(self, x: Tensor, t: Tensor | None, visible: Tensor | None) -> Tensor:

@@ -22,7 +22,7 @@ STUDIES = {
     "inpainting": ("images", "inpainting", ["glyphs", "mnist", "faces"]),
     "imputation": ("imputation", "imputation", ["bundled"]),
     "toys": ("toys", "toys", ["lines", "waves", "family"]),
-    "pixels": ("images", "pixel_processes", ["glyphs", "mnist", "faces"]),
+    "pixels": ("images", "pixel_processes", ["mnist", "faces", "glyphs"]),
     "clouds": ("clouds", "clouds", ["glyphs", "shapes"]),
     "benchmark": ("benchmark", "benchmark", ["dafont"]),
     "throughput": ("benchmark", "throughput", ["dafont"]),

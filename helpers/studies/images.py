@@ -21,6 +21,8 @@ from helpers.training import step_generator
 SHARES = (0.02, 0.05, 0.1, 0.25, 0.5, 0.9)
 #: A neural process has no energy network, so a wider body gives it as many weights.
 NEURAL_PROCESS: dict[str, Any] = {"energy": "gaussian", "width": 132}
+#: Faces are few, and the glyphs are only an illustration.
+SHORTER = {"faces": {"steps": 600}, "glyphs": {"steps": 1200}}
 #: A step costs both the same on a CPU. The autoencoder gets a fifth more, to be safe.
 AUTOENCODER_STEPS = 1800
 
@@ -89,7 +91,7 @@ def score_process(
     model: Process,
     images: Images,
     classify: Callable[[Tensor], Tensor] | None = None,
-    count: int = 1000,
+    count: int = 500,
     seed: int = 0,
 ) -> Iterator[Row]:
     """Eight samples for each test image, from its top half and from shares of random pixels."""
@@ -129,12 +131,12 @@ def pixel_processes(study: Study) -> Iterator[Row]:
             "pixel-process",
             images,
             **settings,
-            **({"steps": 1200} if len(images.train) < 2000 else {}),
+            **SHORTER.get(images.name, {}),
         )
         about = {"method": method, "weights": sum(w.numel() for w in model.parameters())} | brief(
             model.record
         )
         yield from (
             about | row
-            for row in score_process(model, images, classify, 40 if study.reduced else 1000)
+            for row in score_process(model, images, classify, 40 if study.reduced else 500)
         )
