@@ -138,7 +138,7 @@ def test_a_diverged_run_says_so_and_keeps_its_best_model(few_fonts, tmp_path):
 
 def test_a_stalled_run_says_so(few_fonts, tmp_path):
     with pytest.raises(TrainingError, match="stalled"):
-        helpers.train("fast", few_fonts, tmp_path, steps=400, rate=0, **TINY | {"batch": 1})
+        helpers.train("fast", few_fonts, tmp_path, steps=400, checks=8, rate=0, **TINY | {"batch": 1})
     assert helpers.load_model(tmp_path).record["step"] < 400
 
 

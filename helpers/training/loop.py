@@ -220,10 +220,12 @@ def stop_reason(history: list[dict[str, float]], recipe: Recipe, floor: float) -
     """Why a run with these checks is over: "completed", "overfitting" or "stalled"; else None."""
     scores = [check["validation"] for check in history]
     best, earlier = max(scores), scores[: -recipe.patience]
+    step = history[-1]["step"]
+    stuck = step == recipe.steps or (earlier and best < max(earlier) + 0.1)
     # A handful of steps is a smoke test, and says nothing about stalling.
-    if earlier and best < min(floor, max(earlier) + 0.1) and history[-1]["step"] >= 200:
+    if stuck and best < floor and step >= 200:
         return "stalled"
-    if history[-1]["step"] == recipe.steps:
+    if step == recipe.steps:
         return "completed"
     gap = max(check["train"] for check in history) - best
     return "overfitting" if earlier and best == max(earlier) and gap >= recipe.gap else None
