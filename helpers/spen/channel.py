@@ -58,7 +58,7 @@ class ChannelEnergy(nn.Module):
             terms = []
             for scale, readout in zip(self.scales, self.readouts):
                 h = scale(h)
-                terms.append((h * readout(h)).sum((1, 2, 3)))
+                terms.append((h * readout(h)).sum((1, 2, 3), dtype=torch.float32))
             return torch.stack(terms).sum(0)
 
         return energy

@@ -32,7 +32,7 @@ class PaperEnergy(nn.Module):
 
     def __init__(self, widths: Sequence[int], beta: float, dropout: Sequence[float]) -> None:
         super().__init__()
-        self.last_width = widths[-1]
+        self.widths = widths
         layers: list[nn.Module] = []
         for block in _blocks(LETTERS, widths):
             for inputs, outputs, kernel in block:
@@ -51,7 +51,7 @@ class PaperEnergy(nn.Module):
         """The energy, by the fastest route for this batch. All routes compute `self.layers`."""
         if known.is_cuda and self.training:
             stages = self._aligned_stages()
-        elif known.is_cpu and len(known) >= 16:  # transforming kernels pays only over a batch
+        elif known.is_cpu and len(known) >= 16 and self.widths[0] >= 64:  # else transforms cost more
             stages = self._spectral_stages()
         else:
             return self.layers
@@ -82,7 +82,7 @@ class PaperEnergy(nn.Module):
                     partial(convolve, weight=weight, bias=F.pad(layer.bias, (0, outputs)))
                 )
             elif isinstance(layer, nn.Flatten) and layer.start_dim:
-                stages.append(lambda features: features[:, : self.last_width].flatten(1))
+                stages.append(lambda features: features[:, : self.widths[-1]].flatten(1))
             else:
                 stages.append(layer)
         return stages

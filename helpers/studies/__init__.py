@@ -21,7 +21,7 @@ STUDIES = {
     "designer": ("shipped", "designer", ["open"]),
     "inpainting": ("images", "inpainting", ["glyphs", "mnist", "faces"]),
     "imputation": ("imputation", "imputation", ["bundled"]),
-    "toys": ("toys", "toys", ["lines", "waves", "family"]),
+    "toys": ("toys", "toys", ["lines", "family"]),
     "pixels": ("images", "pixel_processes", ["mnist", "faces", "glyphs"]),
     "clouds": ("clouds", "clouds", ["glyphs", "shapes"]),
     "benchmark": ("benchmark", "benchmark", ["dafont"]),

@@ -11,16 +11,14 @@ from helpers.fonts.datasets import load_fonts
 from helpers.hardware import default_device
 from helpers.spen.evaluation import COUNTS, FIXED_COUNTS, evaluate, iou_by_steps
 from helpers.spen.fitting import prepare
-from helpers.studies import REDUCED_STEPS, Study
+from helpers.studies import Study
 from helpers.tables import Row
 from helpers.training import Run, run_together
 
 SEEDS = (0, 1, 2)
 SHORT: dict[str, Any] = {"steps": 800, "batch": 16, "checks": 4}
-REDUCED_WIDTHS: dict[str, dict[str, Any]] = {
-    "paper": {"widths": (32, 36, 44, 56)},
-    "best": {"widths": (32, 32)},
-}
+#: For a CPU: narrow networks, shorter runs at batch 8, and four counts.
+REDUCED_WIDTHS = {"paper": (16, 32, 32, 48), "autoencoder": (16, 32, 32, 48), "best": (32, 32)}
 _RUNS_PER_GPU = 6
 
 
@@ -96,18 +94,20 @@ def run_experiment(study: Study) -> Iterator[Row]:
     """Train and score every trial, several at a time on a GPU."""
     fonts, trials = load_fonts(study.dataset), {}
     todo = [(trial, seed) for trial in EXPERIMENTS[study.name]() for seed in trial.seeds]
+    if study.reduced:
+        todo = [run for run in todo if run[0].settings.get("visible_count", 1) in FIXED_COUNTS]
     autoencoder = None
     if any(trial.settings.get("init") == "autoencoder" for trial, _ in todo):
         autoencoder = study.train(
-            "initialiser", "autoencoder", fonts, progress=False, **SHORT | {"batch": 32}
+            "initialiser", "autoencoder", fonts, progress=False, **SHORT
         )
 
     def runs() -> Iterator[Run]:
         for trial, seed in todo:
             settings = trial.settings | {"seed": seed}
             if study.reduced:
-                settings["steps"] = settings["steps"] * REDUCED_STEPS // SHORT["steps"]
-                settings |= REDUCED_WIDTHS.get(trial.preset, {})
+                settings["steps"] = round(0.35 * settings["steps"])
+                settings |= {"widths": REDUCED_WIDTHS[trial.preset], "batch": 8, "checks": 1}
             folder = study.folder(f"{trial.label}, seed {seed}")
             run = prepare(
                 trial.preset, fonts, folder, autoencoder=autoencoder, progress=False, **settings
@@ -121,7 +121,7 @@ def run_experiment(study: Study) -> Iterator[Row]:
         fixed = trial.settings.get("visible_count")
         counts = [fixed] if fixed else FIXED_COUNTS if study.reduced else COUNTS
         row = {"label": trial.label, "seed": run.recipe.seed, "runs_at_once": width} | run.record
-        row |= evaluate(run.model, test, 2 if study.reduced else trial.masks, counts).summary()
+        row |= evaluate(run.model, test, min(2 * trial.masks, 10) if study.reduced else trial.masks, counts).summary()
         if trial.preset == "best":
             row["iou_by_steps"] = iou_by_steps(run.model, test)
         yield row | {"ended": row["ended"] or (error and "diverged")}

@@ -18,7 +18,7 @@ from helpers.spen.completers import Completer
 from helpers.spen.model import Trace
 from helpers.views.strips import error_strip, letter_strip, to_picture
 
-_CELL, _LABEL = 32, 130
+_CELL, _LABEL = 32, 160
 
 
 class Explorer(widgets.VBox):
@@ -114,7 +114,7 @@ class Explorer(widgets.VBox):
             (f"<b>IoU {mean}</b>", cells),
         ]
         for step, (iterate, energy) in enumerate(zip(trace.iterates[:, 0], trace.energies[:, 0])):
-            name = f"Step {step}" + ("" if energy.isnan() else f", E = {energy:.4g}")
+            name = f"Step {step}" + ("" if energy.isnan() else f", E = {energy:,.0f}")
             rows.append((name, _image(letter_strip(iterate, visible))))
         self.picture.value = (
             "".join(

@@ -60,7 +60,7 @@ def iterates(trace: Trace, visible: Tensor) -> Figure:
     """The first font of a trace, step by step."""
     steps = enumerate(zip(trace.iterates[:, 0], trace.energies[:, 0]))
     return labelled_rows(
-        [(f"t = {t}, E = {e:.4g}", letter_strip(ink, visible[0])) for t, (ink, e) in steps]
+        [(f"t = {t}, E = {e:,.0f}", letter_strip(ink, visible[0])) for t, (ink, e) in steps]
     )
 
 
