@@ -158,20 +158,20 @@ def sweep(
     code = [c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code"]
     runs = {_run_name(given, code): given for given in plan}
     todo = {name: given for name, given in runs.items() if not (out / name / "finished").exists()}
-    errors: dict[str, str] = {}
-    table = out / "results.csv"
-    _gather(table, runs, errors)
-    for name, outcome in tqdm(
-        _outcomes(notebook, todo, scheduler), notebook.stem, len(todo), unit="run"
-    ):
+    table, failures = out / "results.csv", []
+    rows = {name: _row(out / name, given) for name, given in runs.items()}
+    _write_table(table, rows)
+    outcomes = _outcomes(notebook, todo, scheduler)
+    for name, outcome in tqdm(outcomes, notebook.stem, len(todo), unit="run"):
         for file, content in outcome.files.items():
             write_atomically(out / name / file, content)
         if outcome.error:
-            errors[name] = outcome.error
+            failures.append(f"  {name}: {outcome.error}")
         else:
             write_atomically(out / name / "finished", json.dumps(runs[name]))
-        _gather(table, runs, errors)
-    return table, [f"  {name}: {error}" for name, error in errors.items()]
+        rows[name] = _row(out / name, runs[name], outcome.error)
+        _write_table(table, rows)
+    return table, failures
 
 
 def _run_name(parameters: Parameters, code: list[str]) -> str:
@@ -182,17 +182,18 @@ def _run_name(parameters: Parameters, code: list[str]) -> str:
     return f"{label[:80]}-{digest}"
 
 
-def _gather(table: Path, runs: dict[str, Parameters], errors: dict[str, str]) -> None:
-    rows = []
-    for name, given in runs.items():
-        finished, metrics = ((table.parent / name / file) for file in ("finished", "metrics.json"))
-        status = "finished" if finished.exists() else "failed" if name in errors else "waiting"
-        row = {"run": name, "status": status, "error": errors.get(name)} | given
-        if finished.exists() and metrics.exists():
-            found = json.loads(metrics.read_bytes())
-            row |= {f"metric_{key}" if key in row else key: value for key, value in found.items()}
-        rows.append({key: _as_text(value) for key, value in row.items()})
-    write_atomically(table, pd.DataFrame(rows).to_csv(index=False))
+def _row(folder: Path, given: Parameters, error: str | None = None) -> dict[str, Any]:
+    finished, metrics = (folder / "finished").exists(), folder / "metrics.json"
+    status = "finished" if finished else "failed" if error else "waiting"
+    row = {"run": folder.name, "status": status, "error": error} | given
+    if finished and metrics.exists():
+        found = json.loads(metrics.read_bytes())
+        row |= {f"metric_{key}" if key in row else key: value for key, value in found.items()}
+    return {key: _as_text(value) for key, value in row.items()}
+
+
+def _write_table(table: Path, rows: dict[str, dict[str, Any]]) -> None:
+    write_atomically(table, pd.DataFrame(list(rows.values())).to_csv(index=False))
 
 
 def _as_text(value: Any) -> Any:
