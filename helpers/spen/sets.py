@@ -77,7 +77,8 @@ class SetBlock(nn.Module):
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, twice: bool) -> Tensor:
     """Attention over G, on (B, places x heads, G, head width)."""
-    if twice:
+    # On a CPU, the fused backward pass is ten times slower for sequences this short.
+    if twice or (query.is_cpu and query.requires_grad):
         return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
     return F.scaled_dot_product_attention(query, key, value)
 
