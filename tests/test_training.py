@@ -138,15 +138,16 @@ def test_a_diverged_run_says_so_and_keeps_its_best_model(few_fonts, tmp_path):
 
 def test_a_stalled_run_says_so(few_fonts, tmp_path):
     with pytest.raises(TrainingError, match="stalled"):
-        helpers.train("fast", few_fonts, tmp_path, steps=400, checks=8, rate=0, **TINY | {"batch": 1})
+        helpers.train(
+            "fast", few_fonts, tmp_path, steps=400, checks=8, rate=0, **TINY | {"batch": 1}
+        )
     assert helpers.load_model(tmp_path).record["step"] < 400
 
 
 @pytest.mark.parametrize(("train", "expected"), [(74.9, None), (75.0, "overfitting")])
 def test_early_stopping_waits_for_a_five_point_gap(train, expected):
-    history = [
-        {"step": 100 * n, "train": train, "validation": v} for n, v in enumerate((70, 69, 68), 1)
-    ]
+    scores = enumerate((70, 69, 68), 1)
+    history = [{"step": 100 * n, "train": train, "validation": v} for n, v in scores]
     assert loop.stop_reason(history, Recipe(patience=2), floor=30) == expected
     assert loop.stop_reason(history, Recipe(patience=3), floor=30) is None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
-from helpers.designer.decoding import ROUNDS, Decoder, neighbours
+from helpers.designer.decoding import ROUNDS, SAMPLE_ROUNDS, Decoder, neighbours
 from helpers.designer.drawing import Drawing, read_drawing
 from helpers.designer.model import Designer
 from helpers.designer.spacing import Spacing
@@ -46,7 +46,7 @@ class CompletedFont:
         check_number("seed", seed, 0, whole=True)
         context = raised(neighbours(self.drawing.ascii, self.font.glyphs, char), -self._baseline)
         seeds = [128 * seed + k + 1 for k in range(2 * count)]
-        cells, _ = self._decoder.decode(context, char, seeds, ROUNDS // 2)
+        cells, _ = self._decoder.decode(context, char, seeds, SAMPLE_ROUNDS)
         found: list[Glyph] = []
         for cell in cells[:, 0]:
             glyph = self._spacing.apply(self._decoder.canvas.lift(cell))

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from helpers.designer.anatomy import is_well_formed
 from helpers.designer.canvas import Canvas, canvas_for
 from helpers.designer.model import SPACINGS, Designer
 from helpers.designer.spacing import Spacing
@@ -21,8 +22,9 @@ from helpers.hardware import mixed_precision
 from helpers.training.recipe import step_generator
 
 ROUNDS = 12
+SAMPLE_ROUNDS = 4  # for alternatives, of which many are drawn at once
+_MOST_REDRAWN = 16
 TEMPERATURE = 0.7
-ORDER_NOISE = 1.0
 _SMALLEST_DISTINCT = 5  # capitals lower than this cannot tell 94 glyphs apart
 # When two glyphs come out the same, the later one here is redrawn.
 _PRECEDENCE = sorted(
@@ -72,13 +74,9 @@ class Decoder:
             if not done:
                 first = logits[0, len(known) :].cpu()
             ink = ink.where(visible, (logits > threshold).float())
-            visible = visible | self._due(logits, turn, visible, done + 1, rounds)
+            # Few pixels are fixed at first, as those are the ones that choose the design.
+            visible = visible | (turn < ((done + 1) / rounds) ** 2)
         return ink[:, len(known) :].bool().cpu().numpy(), first
-
-    @staticmethod
-    def _due(logits: Tensor, turn: Tensor, visible: Tensor, done: int, rounds: int) -> Tensor:
-        """The pixels to fix in this round."""
-        return turn < (done / rounds) ** ORDER_NOISE
 
     def complete(
         self, drawn: Glyphs, seed: int = 0, rounds: int = ROUNDS
@@ -88,7 +86,7 @@ class Decoder:
         if not chars:
             return {}, {}
         cells, logits = self.decode(drawn, chars, [seed], rounds)
-        glyphs = self._distinct(
+        glyphs = self._vetted(
             drawn, dict(zip(chars, cells[0])), dict(zip(chars, logits)), seed, rounds
         )
         # One minus the IoU that the model expects between two of its own samples.
@@ -96,7 +94,7 @@ class Decoder:
         doubt = 1 - p.square().sum((1, 2)) / (2 * p - p.square()).sum((1, 2)).clamp(min=1e-6)
         return glyphs, dict(zip(chars, doubt.tolist()))
 
-    def _distinct(
+    def _vetted(
         self,
         drawn: Glyphs,
         cells: dict[str, Bitmap],
@@ -104,30 +102,34 @@ class Decoder:
         seed: int,
         rounds: int,
     ) -> Glyphs:
-        taken = {_picture(Glyph.blank(0))} | set(map(_picture, drawn.values()))
+        """Redraw each glyph that is blank, a copy or malformed; keep the likeliest sound try."""
+        taken = {_picture(Glyph.blank(0)), *map(_picture, drawn.values())}
         roomy = max(glyph.top for glyph in drawn.values()) >= _SMALLEST_DISTINCT or "x" in drawn
+        # A stencilled, dotted or outlined design breaks the usual anatomy on purpose.
+        strict = rounds > 1 and all(is_well_formed(char, glyph) for char, glyph in drawn.items())
         glyphs: Glyphs = {}
 
-        def accept(char: str, cell: Bitmap) -> bool:
+        def accept(char: str, cell: Bitmap, sound_only: bool) -> bool:
             glyph = self.canvas.lift(cell)
-            if fresh := _picture(glyph) not in taken:
-                glyphs[char] = glyph
-                taken.update([_picture(glyph)] * roomy)
-            return fresh
+            if _picture(glyph) in taken or (sound_only and not is_well_formed(char, glyph)):
+                return False
+            glyphs[char] = glyph
+            taken.update([_picture(glyph)] * roomy)
+            return True
 
-        refused = "".join(char for char, cell in cells.items() if not accept(char, cell))
-        options: dict[str, list[Bitmap]] = {char: [] for char in refused}
-        if refused and rounds > 1:
-            context = neighbours(drawn, glyphs, refused)
-            samples, _ = self.decode(context, refused, [4 * seed + k for k in range(1, 5)], 6)
-            options = dict(zip(refused, map(list, samples.swapaxes(0, 1))))
+        refused = "".join(char for char, cell in cells.items() if not accept(char, cell, strict))
+        redrawn, options = refused[:_MOST_REDRAWN], {}
+        if redrawn and rounds > 1:
+            seeds = [4 * seed + k for k in range(1, 5)]
+            context = neighbours(drawn, glyphs, redrawn)
+            samples, _ = self.decode(context, redrawn, seeds, SAMPLE_ROUNDS)
+            options = dict(zip(redrawn, samples.swapaxes(0, 1)))
         for char in refused:
-            gain = logits[char].numpy()
-            sampled = sorted(options[char], key=lambda cell: -gain[cell].sum())
-            if not any(
-                accept(char, cell) for cell in chain(sampled, _one_pixel_off(cells[char], gain))
-            ):
-                glyphs[char] = self.canvas.lift(cells[char])
+            gain, own = logits[char].numpy(), cells[char]
+            tries = sorted(options.get(char, []), key=lambda cell: -gain[cell].sum())
+            if not (strict and any(accept(char, cell, True) for cell in tries)):
+                # Of these, some one-pixel change is always new.
+                any(accept(char, cell, False) for cell in chain([own], tries, _flips(own, gain)))
         return glyphs
 
 
@@ -142,7 +144,7 @@ def _picture(glyph: Glyph) -> tuple[int, int, bytes]:
     return glyph.top, glyph.width, glyph.ink.tobytes()
 
 
-def _one_pixel_off(cell: Bitmap, logits: np.ndarray) -> Iterator[Bitmap]:
+def _flips(cell: Bitmap, logits: np.ndarray) -> Iterator[Bitmap]:
     """The last resort: `cell` with one pixel flipped, the least unlikely flip first."""
     for place in np.argsort(np.where(cell, logits, -logits), axis=None):
         flipped = cell.copy()

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from scipy import ndimage
 from tqdm.auto import tqdm
 
+from helpers.designer.anatomy import topology
 from helpers.designer.canvas import Canvas
 from helpers.designer.data import split_specimens
-from helpers.designer.decoding import Decoder
+from helpers.designer.decoding import SAMPLE_ROUNDS, Decoder
 from helpers.designer.model import Designer
-from helpers.fonts.bitmap import ASCII, Bitmap, Glyphs, count_parts
+from helpers.fonts.bitmap import ASCII, Glyphs
 from helpers.fonts.material import Specimen
 from helpers.metrics import font_similarity, iou
 
@@ -26,11 +26,6 @@ CLASSES = {
     "punctuation": string.punctuation,
 }
 _SCORING = Canvas(36, 12, 36)
-
-
-def topology(ink: Bitmap) -> tuple[int, int]:
-    """The counts of parts and of holes."""
-    return count_parts(ink), ndimage.label(~np.pad(ink, 1))[1] - 1
 
 
 def overlaps(guesses: Glyphs, truth: Glyphs, chars: str) -> np.ndarray:
@@ -75,19 +70,20 @@ def evaluate_designer(
     starters: tuple[str, ...] = STARTERS,
     alternatives: int = 8,
 ) -> pd.DataFrame:
-    """A row for each font, starter set, method and class of glyph.
+    """A row for the first font of each family, each starter set, method and class of glyph.
 
     The model is given the starter glyphs and whether the font is monospaced, as a font file says.
     """
     splits, rows = split_specimens(), []
     for starter in starters:
         nearest = nearest_font(splits["train"], starter)
-        for font in tqdm([f for f in splits[split] if set(starter) <= f.glyphs.keys()], starter):
+        families = {f.family: f for f in splits[split][::-1] if set(starter) <= f.glyphs.keys()}
+        for font in tqdm(families.values(), starter):
             drawn = {char: font.glyphs[char] for char in starter}
             decoder = Decoder.for_glyphs(model, drawn, font.monospaced)
             chars = "".join(char for char in ASCII if char not in drawn)
             cells: Any = (
-                decoder.decode(drawn, chars, list(range(1, alternatives + 1)))[0]
+                decoder.decode(drawn, chars, list(range(1, alternatives + 1)), SAMPLE_ROUNDS)[0]
                 if alternatives
                 else []
             )

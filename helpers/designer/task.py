@@ -44,7 +44,7 @@ class DesignerCurriculum:
 
 PRESET = Preset(
     DesignerConfig(),
-    Recipe(steps=18000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
+    Recipe(steps=14000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
     DesignerCurriculum(),
 )
 

@@ -80,7 +80,7 @@ def evaluate(
     return Scores(counts, torch.cat(rows).view(len(counts), masks, -1).cpu())
 
 
-def iou_by_steps(model: Any, glyphs: Tensor, most: int = 6) -> list[float]:
-    """Mean IoU at a few counts after 0 to `most` steps, whatever T the model was trained with."""
+def iou_by_steps(model: Any, glyphs: Tensor, counts: Iterable[int], most: int = 6) -> list[float]:
+    """Mean IoU after 0 to `most` steps, whatever T the model was trained with."""
     steps = range(most + 1 if model.config.inference_steps else 1)
-    return [round(evaluate(model, glyphs, 1, FIXED_COUNTS, steps=t).mean, 2) for t in steps]
+    return [round(evaluate(model, glyphs, 1, counts, steps=t).mean, 2) for t in steps]

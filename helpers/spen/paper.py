@@ -51,7 +51,9 @@ class PaperEnergy(nn.Module):
         """The energy, by the fastest route for this batch. All routes compute `self.layers`."""
         if known.is_cuda and self.training:
             stages = self._aligned_stages()
-        elif known.is_cpu and len(known) >= 16 and self.widths[0] >= 64:  # else transforms cost more
+        elif (
+            known.is_cpu and len(known) >= 16 and self.widths[0] >= 64
+        ):  # else transforms cost more
             stages = self._spectral_stages()
         else:
             return self.layers

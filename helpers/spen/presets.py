@@ -36,7 +36,7 @@ PRESETS = {
     "best": Preset(
         ModelConfig("set", (192, 64), (8, 1), (0.1, 0), inference_steps=1, inner_rate=1.0),
         Recipe(
-            steps=24000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True
+            steps=20000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True
         ),
         Curriculum(shift=2, stretch=0.15, iou_weight=1.0, extra_share=0.65),
     ),

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from helpers.spen.inference import Energy
 from helpers.spen.layers import Conv2d
@@ -80,6 +81,9 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, twice: bool) -> Tensor:
     # On a CPU, the fused backward pass is ten times slower for sequences this short.
     if twice or (query.is_cpu and query.requires_grad):
         return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+    if query.is_cuda and query.shape[2] <= 32:  # flash attention's tiles would be mostly padding
+        with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION):
+            return F.scaled_dot_product_attention(query, key, value)
     return F.scaled_dot_product_attention(query, key, value)
 
 

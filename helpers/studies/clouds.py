@@ -18,7 +18,7 @@ from helpers.studies import Study
 from helpers.tables import Row, brief
 from helpers.training import seeded, step_generator
 
-NOISE = 0.1
+NOISE = 0.15
 EMD_POINTS = 128  # exact matching is cubic in the points
 #: Flat letters need a smaller model than furniture does.
 GLYPH_SETTINGS: dict[str, Any] = {
@@ -116,6 +116,6 @@ def clouds(study: Study) -> Iterator[Row]:
     yield {"task": "training"} | brief(model.record)
     yield from score_probe(model, data)
     for name in featured_classes(data):
-        for noise in (0.05, NOISE):
+        for noise in (0.05, 0.1, NOISE):
             yield {"class": name} | score_denoising(model, data.of_class("test", name)[:100], noise)
         yield from score_generation(model, data, name, *((20, (0,)) if study.reduced else ()))

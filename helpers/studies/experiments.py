@@ -16,8 +16,8 @@ from helpers.tables import Row
 from helpers.training import Run, run_together
 
 SEEDS = (0, 1, 2)
-SHORT: dict[str, Any] = {"steps": 800, "batch": 16, "checks": 4}
-#: For a CPU: narrow networks, shorter runs at batch 8, and four counts.
+SHORT: dict[str, Any] = {"steps": 400, "batch": 16, "checks": 1}
+#: For a CPU: narrow networks, batch 8, and four counts.
 REDUCED_WIDTHS = {"paper": (16, 32, 32, 48), "autoencoder": (16, 32, 32, 48), "best": (32, 32)}
 _RUNS_PER_GPU = 6
 
@@ -48,12 +48,12 @@ def _ablations() -> Iterator[Trial]:
 
 def _rates() -> Iterator[Trial]:
     for inner, outer in product((0.1, 1, 10, 100, 1000), (2e-4, 2e-3, 2e-2)):
-        settings = SHORT | {"steps": 400, "inner_rate": inner, "rate": outer}
+        settings = SHORT | {"steps": 300, "inner_rate": inner, "rate": outer}
         yield Trial(f"inner {inner}, outer {outer}", "paper", settings, (0,))
 
 
 def _autoencoders() -> Iterator[Trial]:
-    settings = SHORT | {"steps": 800, "batch": 32}
+    settings = SHORT | {"steps": 500, "batch": 32}
     yield Trial("mixed", "autoencoder", settings, (0,), masks=100)
     for count in COUNTS:
         yield Trial(
@@ -76,7 +76,7 @@ def _sets() -> Iterator[Trial]:
         ("guess + energy, T = 1", (3, 1), 1, False, SEEDS),
         ("guess + energy, T = 1 to 3", (3, 1), 3, True, (0,)),
     ):
-        steps = round(18_000 / block_passes(depths, (1 + most) / 2 if random else most))
+        steps = round(9_000 / block_passes(depths, (1 + most) / 2 if random else most))
         settings = SHORT | {"widths": (96, 96), "depths": depths, "dropout": (0, 0), "rate": 4e-3}
         settings |= {"inference_steps": most, "random_steps": random, "steps": steps, "warmup": 30}
         yield Trial(label, "best", settings | {"extra_share": 0, "compile": False}, seeds)
@@ -98,16 +98,13 @@ def run_experiment(study: Study) -> Iterator[Row]:
         todo = [run for run in todo if run[0].settings.get("visible_count", 1) in FIXED_COUNTS]
     autoencoder = None
     if any(trial.settings.get("init") == "autoencoder" for trial, _ in todo):
-        autoencoder = study.train(
-            "initialiser", "autoencoder", fonts, progress=False, **SHORT
-        )
+        autoencoder = study.train("initialiser", "autoencoder", fonts, progress=False, **SHORT)
 
     def runs() -> Iterator[Run]:
         for trial, seed in todo:
             settings = trial.settings | {"seed": seed}
             if study.reduced:
-                settings["steps"] = round(0.35 * settings["steps"])
-                settings |= {"widths": REDUCED_WIDTHS[trial.preset], "batch": 8, "checks": 1}
+                settings |= {"widths": REDUCED_WIDTHS[trial.preset], "batch": 8}
             folder = study.folder(f"{trial.label}, seed {seed}")
             run = prepare(
                 trial.preset, fonts, folder, autoencoder=autoencoder, progress=False, **settings
@@ -121,7 +118,11 @@ def run_experiment(study: Study) -> Iterator[Row]:
         fixed = trial.settings.get("visible_count")
         counts = [fixed] if fixed else FIXED_COUNTS if study.reduced else COUNTS
         row = {"label": trial.label, "seed": run.recipe.seed, "runs_at_once": width} | run.record
-        row |= evaluate(run.model, test, min(2 * trial.masks, 10) if study.reduced else trial.masks, counts).summary()
+        row |= evaluate(
+            run.model, test, min(trial.masks, 10) if study.reduced else trial.masks, counts
+        ).summary()
         if trial.preset == "best":
-            row["iou_by_steps"] = iou_by_steps(run.model, test)
+            row["iou_by_steps"] = iou_by_steps(
+                run.model, test, [5] if study.reduced else FIXED_COUNTS
+            )
         yield row | {"ended": row["ended"] or (error and "diverged")}

@@ -7,7 +7,7 @@ from helpers.hardware import default_device, describe
 from helpers.metrics import bootstrap_interval
 from helpers.models import load_model
 from helpers.spen.baselines import AverageBaseline, NearestFont
-from helpers.spen.evaluation import evaluate, iou_by_steps
+from helpers.spen.evaluation import FIXED_COUNTS, evaluate, iou_by_steps
 from helpers.studies import Study
 from helpers.tables import Row
 
@@ -27,7 +27,10 @@ def letter_models(study: Study) -> Iterator[Row]:
     for name in ("autoencoder", "paper", "best"):
         model = load_model(name, device)
         row = {"label": name} | evaluate(model, test, masks, progress=True).summary() | model.record
-        yield row | {"iou_by_steps": iou_by_steps(model, test), "scored_on": describe(device)}
+        yield row | {
+            "iou_by_steps": iou_by_steps(model, test, FIXED_COUNTS, 1 if study.reduced else 6),
+            "scored_on": describe(device),
+        }
 
 
 def designer(study: Study) -> Iterator[Row]:
@@ -37,14 +40,7 @@ def designer(study: Study) -> Iterator[Row]:
     scores = evaluate_designer(model, alternatives=0 if study.reduced else 8)
     measures = ["iou", "exact", "topology", "best_of_8"]
     for (starter, method, kind), rows in scores.groupby(["starter", "method", "class"], sort=False):
-        # Each family counts once, however many sizes and weights it has.
-        families = rows.groupby("family")[measures].mean()
-        row = {
-            "starter": starter,
-            "method": method,
-            "class": kind,
-            "fonts": len(rows),
-            "families": len(families),
-        }
+        families = rows[measures]
+        row = {"starter": starter, "method": method, "class": kind, "families": len(rows)}
         interval = [round(end, 1) for end in bootstrap_interval(families["iou"])]
         yield row | families.mean().dropna().round(1).to_dict() | {"interval": interval, "seed": 0}

@@ -1,0 +1,26 @@
+"""The parts and holes that a letter should have."""
+
+import numpy as np
+from scipy import ndimage
+
+from helpers.fonts.bitmap import Bitmap, Glyph, count_parts
+
+# Only characters on which nearly all fonts agree. The others may have any count.
+_HOLES = (
+    dict.fromkeys("CEFGHIJKLNSTUVXYZcfhijklnrstuvxyz12357", 0)
+    | dict.fromkeys("ADOPRbdeopq69", 1)
+    | dict.fromkeys("B8", 2)
+)
+_PARTS = dict.fromkeys('ij!?:;="', 2)
+
+
+def topology(ink: Bitmap) -> tuple[int, int]:
+    """The counts of parts and of holes."""
+    return count_parts(ink), ndimage.label(~np.pad(ink, 1))[1] - 1
+
+
+def is_well_formed(char: str, glyph: Glyph) -> bool:
+    """Whether an i has its dot, an O is closed, a K is in one piece, and so on."""
+    parts, holes = topology(glyph.ink)
+    whole = char in "%0" or parts == _PARTS.get(char, 1)
+    return whole and holes == _HOLES.get(char, holes)
