@@ -1,6 +1,5 @@
 """`impute` against scikit-learn's imputers, on the tables that scikit-learn bundles."""
 
-import time
 import warnings
 from collections.abc import Iterator
 
@@ -39,10 +38,8 @@ def score_imputers(truth: np.ndarray, seed: int) -> Row:
     }
     row: Row = {"seed": seed, "rows": len(truth), "columns": truth.shape[1]}
     for name, fill in imputers.items():
-        start = time.perf_counter()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             guess = fill((holed - mean) / spread) * spread + mean
-        row[f"{name}_seconds"] = round(time.perf_counter() - start, 2)
         errors = (guess - truth) / np.where(truth.std(0) > 0, truth.std(0), 1)
         row[name] = round(float(np.sqrt(np.mean(errors[hidden] ** 2))), 4)
     return row
