@@ -24,7 +24,7 @@ from helpers.fonts.outlines import contours, outline_bytes, postscript_name
 from helpers.views.editor import Editor
 
 DIAMOND = Glyph(np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], bool), -1, 12, 5)
-SUPPLIED = subset("helvR08", "AEGRS") | {"é": DIAMOND, "😀": replace(DIAMOND, ink=~DIAMOND.ink)}
+SUPPLIED = subset("helvR10", "AEGRS") | {"é": DIAMOND, "😀": replace(DIAMOND, ink=~DIAMOND.ink)}
 OUTLINES = [".ttf", ".otf", ".woff2"]
 
 
