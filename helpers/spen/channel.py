@@ -53,12 +53,14 @@ class ChannelEnergy(nn.Module):
         context = self.context(planes)
         context = context + (self.mask(shares)[..., None, None] + self.places).to(context.dtype)
 
+        hidden = 1 - shown
+
         def energy(sample: Tensor) -> Tensor:
-            h = context + self.estimate((sample - 0.5) * (2 - 2 * shown))
+            h = context + self.estimate(torch.addcmul(-hidden, sample, hidden, value=2))
             terms = []
             for scale, readout in zip(self.scales, self.readouts):
                 h = scale(h)
-                terms.append((h * readout(h)).sum((1, 2, 3), dtype=torch.float32))
+                terms.append((h * readout(h)).sum((1, 2, 3)))
             return torch.stack(terms).sum(0)
 
         return energy

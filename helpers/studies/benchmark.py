@@ -23,10 +23,11 @@ from helpers.training import step_generator
 from helpers.training.stepper import Stepper
 
 CPU = torch.device("cpu")
-# Runs the command in a process of its own, then prints that process's peak memory in MB.
+# Runs the command, then prints its peak memory in MB (on Linux). getrusage would report this
+# process's own peak, which a child inherits.
 _MEASURED = (
-    "import resource, runpy, sys; runpy.run_module('helpers.cli', run_name='__main__'); "
-    "print(resource.getrusage(0).ru_maxrss >> (20 if sys.platform == 'darwin' else 10))"
+    "import re, runpy; runpy.run_module('helpers.cli', run_name='__main__'); "
+    "print(int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]) >> 10)"
 )
 
 

@@ -122,7 +122,8 @@ def run_experiment(study: Study) -> Iterator[Row]:
             run.model, test, min(trial.masks, 10) if study.reduced else trial.masks, counts
         ).summary()
         if trial.preset == "best":
+            some = test[:: 6 if study.reduced else 1]
             row["iou_by_steps"] = iou_by_steps(
-                run.model, test, [5] if study.reduced else FIXED_COUNTS
+                run.model, some, [5] if study.reduced else COUNTS[::8]
             )
         yield row | {"ended": row["ended"] or (error and "diverged")}
