@@ -54,9 +54,13 @@ class SetEncoder(nn.Module):
 
     def pool(self, points: Tensor, visible: Tensor) -> Tensor:
         """Max and mean over the visible points, each normalised, and their log count."""
-        shown = visible[..., None]
-        count = shown.sum(1)
-        pooled = points.where(shown, -1e4).amax(1), points.where(shown, 0).sum(1) / count
+        shown, count = visible.to(points.dtype), visible.sum(1, keepdim=True)
+        # As a pooling layer and a product, these cost far less than `where` and `amax`.
+        column = (points + 1e4 * (shown[..., None] - 1))[:, :, None].permute(0, 3, 1, 2)
+        pooled = (
+            F.adaptive_max_pool2d(column, 1).flatten(1),
+            (shown[:, None] @ points)[:, 0] / count,
+        )
         normalised = [F.layer_norm(part.float(), part.shape[-1:]) for part in pooled]
         return torch.cat([*normalised, count.log() / 2 - 2], 1)
 
@@ -106,9 +110,12 @@ class Mixture:
     log_scales: Tensor
 
     def log_density(self, x: Tensor) -> Tensor:
-        components, size = self.means.shape[-2:]
-        scaled = (x[..., None, :] - self.means[:, :, None]) * (-self.log_scales).exp()[:, :, None]
-        each = -0.5 * scaled.square().sum(-1) - self.log_scales.sum(-1)[:, :, None]
+        """Each component's log density is linear in (x^2, x), so one product gives them all."""
+        (components, size), precision = self.means.shape[-2:], (-2 * self.log_scales).exp()
+        pull = self.means * precision
+        level = -(self.means * pull / 2 + self.log_scales).sum(-1)[:, :, None]
+        with torch.autocast(x.device.type, enabled=False):
+            each = level + torch.cat([-x.square() / 2, x], -1) @ torch.cat([precision, pull], -1).mT
         return each.logsumexp(-1) - math.log(components) - size / 2 * math.log(2 * math.pi)
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:

@@ -24,11 +24,11 @@ PRESET = Preset(
         latent=64,
         width=256,
         energy_width=64,
-        components=96,
+        components=128,
         least_scale=0.006,
         value_detail=20,
     ),
-    Recipe(steps=2000, batch=16, rate=3e-3, weight_decay=0.02, gap=1e9),
+    Recipe(steps=6000, batch=32, rate=2.5e-3, weight_decay=0.03, gap=1e9),
     Objective(draws=1, kl_weight=0.2),
 )
 
@@ -36,7 +36,7 @@ PRESET = Preset(
 class CloudSets:
     """The encoder sees a random part of each cloud, a third of the time with noise."""
 
-    def __init__(self, data: CloudData, device: torch.device, points: int = 128) -> None:
+    def __init__(self, data: CloudData, device: torch.device, points: int = 192) -> None:
         self.pool = torch.cat([data.train.points, data.validation.points]).to(device)
         count = len(data.train.points)
         self.spans = {"train": (0, count), "validation": (count, len(self.pool))}
@@ -45,7 +45,7 @@ class CloudSets:
 
     def draw(self, split: str, count: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         chosen = torch.randint(*self.spans[split], (count,), generator=generator)
-        order = torch.randperm(self.pool.shape[1], generator=generator)[: 4 * self.scored_points]
+        order = torch.randperm(self.pool.shape[1], generator=generator)[: 2 * self.scored_points]
         share, noise, noisy = torch.rand(3, count, 1, generator=generator)
         context = torch.arange(len(order)) < len(order) * (0.25 + 1.5 * share)
         stretch = 1 + 0.2 * (torch.rand(count, 1, self.pool.shape[2], generator=generator) - 0.5)
@@ -60,7 +60,7 @@ class CloudSets:
     def realise(self, *drawn: Tensor) -> tuple[Tensor, Tensor | None, Tensor, Tensor]:
         chosen, order, context, noise, stretch = drawn
         x = self.pool[chosen[:, None], order] * stretch
-        # The points explained are the last that the encoder is shown, so it seldom sees them.
+        # The points explained are the last, which are the first to be hidden from the encoder.
         return x.flip(1), None, x + noise[..., None] * torch.randn_like(x), context
 
 
@@ -68,7 +68,7 @@ def prepare_clouds(
     data: CloudData,
     out: Pathlike | None = None,
     progress: bool = True,
-    points: int = 128,
+    points: int = 192,
     **settings: Any,
 ) -> Run:
     plan = PRESET.changed(value_size=data.train.points.shape[2], **settings)
