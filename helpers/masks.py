@@ -1,10 +1,11 @@
 """Which parts of a sample a model may see. True means visible."""
 
+from string import ascii_uppercase as CAPITALS
+
 import torch
 from torch import Tensor
 
 from helpers.errors import InputError, check_choice, check_number
-from helpers.fonts.bitmap import CAPITALS
 
 PIXEL_MASKS = ("pixels", "box", "half", "strokes")
 

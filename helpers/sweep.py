@@ -60,9 +60,8 @@ def read_grid(path: Path) -> tuple[Path, list[Parameters]]:
         )
     if both := grid.keys() & fixed.keys():
         raise InputError(f"{both.pop()} is under both `grid:` and `fixed:`. Keep one.")
-    axes = {name: v if isinstance(v, list) else [v] for name, v in grid.items()} | {
-        k: [v] for k, v in fixed.items()
-    }
+    axes = {name: values if isinstance(values, list) else [values] for name, values in grid.items()}
+    axes |= {name: [value] for name, value in fixed.items()}
     defaults = _defaults(notebook)
     for name, values in axes.items():
         check_choice(

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import pytest
 import torch
@@ -24,6 +25,18 @@ def test_visible_letters_return_and_hidden_slots_are_ignored(name, few_fonts):
     )
     assert ((completed >= 0) & (completed <= 1)).all()
     assert helpers.evaluate(model, few_fonts.test.glyphs, 1, [13]).mean > 45
+
+
+def test_views_average_the_guesses_of_shifted_fonts(few_fonts):
+    model, glyphs = helpers.load_model("best"), few_fonts.test.glyphs[:1]
+    visible, model.low_precision = helpers.letters_mask("AEGRS")[None], False
+    model.config = replace(model.config, views=2)
+    averaged = model.complete(glyphs, visible, steps=0)
+    model.config = replace(model.config, views=1)
+    plain = model.complete(glyphs, visible, steps=0)
+    shifted = model.complete(glyphs.roll((-1, -1), (2, 3)), visible, steps=0).roll((1, 1), (2, 3))
+    expected = ((plain.logit(1e-7) + shifted.logit(1e-7)) / 2).sigmoid()
+    torch.testing.assert_close(averaged, expected, atol=0.01, rtol=0)
 
 
 def test_completion_works_in_any_autograd_mode_and_dtype(fast, few_fonts):

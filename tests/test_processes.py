@@ -128,6 +128,28 @@ def test_the_posterior_near_a_noisy_point_matches_bayes_rule():
     assert (drawn.mean(), drawn.var()) == pytest.approx((1, 0.5), abs=0.02)
 
 
+def test_a_mixture_s_density_is_the_mean_of_its_gaussians():
+    means, log_scales, x = torch.randn(3, 2, 1, 5, 3)
+    each = Normal(means[:, :, None], log_scales.exp()[:, :, None]).log_prob(x[..., None, :]).sum(-1)
+    torch.testing.assert_close(Mixture(means, log_scales).log_density(x), each.exp().mean(-1).log())
+
+
+@torch.no_grad()
+def test_the_expected_value_matches_fine_quadrature():
+    model, theta, t = helpers.load_model("pixel-process"), torch.zeros(1, 32), torch.rand(1, 50, 2)
+    chances = (-model.given(theta, t)[0](GRID.expand(1, 50, -1)[..., None])).softmax(2)
+    assert (model.expect(theta, t)[..., 0] - chances @ GRID).abs().mean() < 0.05
+
+
+def test_training_pins_the_energy_s_offset():
+    model, (x, t) = small(), torch.randn(2, 4, 6, 1)
+    # The first shift of the second layer, times a large read-out, adds a constant to the energy.
+    model.network.style.bias.data[24] = 100
+    model.network.out.weight.data[0, 0] = 1
+    Objective().loss(model, x, t, *[Normal(torch.zeros(4, 4), 1)] * 2).backward()
+    assert model.network.style.bias.grad[24] > 1
+
+
 def test_algorithm_1_moves_the_energy_and_the_sampler():
     model, (x, t) = small(energy="free"), torch.randn(2, 4, 6, 1)
     posterior = model.encoder(model.encoder.points(x, t), torch.ones(4, 6, dtype=torch.bool))

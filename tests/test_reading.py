@@ -1,6 +1,8 @@
 """Sheets and font files, as people save them."""
 
+import gzip
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 from samples import grid, pixel_font, shapes, strip, subset, write_bdf, write_smooth, write_ttf
 
-from helpers.designer.drawing import Drawing, read_drawing
+from helpers.designer.drawing import EXAMPLE, Drawing, read_drawing
 from helpers.errors import InputError
 from helpers.fonts.bitmap import ASCII, Glyph, magnified
 from helpers.fonts.sheet import read_sheet
@@ -183,6 +185,13 @@ def test_a_pixel_outline_font_gives_its_exact_bitmaps_and_size(tmp_path, unit, f
 def test_bdf_keeps_its_copyright_in_either_encoding(tmp_path, encoding):
     font = read_drawing(write_bdf(tmp_path / "a.bdf", DRAWN, notice="© Café".encode(encoding))).font
     assert (font.glyphs, font.notices) == (DRAWN, {0: "© Café"})
+
+
+def test_pcf_reads_plain_or_gzipped(tmp_path):
+    packed = Path(__file__).parent / "files" / "example.pcf.gz"  # the example, by X.Org's bdftopcf
+    (plain := tmp_path / "a.pcf").write_bytes(gzip.decompress(packed.read_bytes()))
+    for path in (packed, plain):
+        assert read_drawing(path).font.glyphs == read_drawing(EXAMPLE).font.glyphs
 
 
 def test_a_smooth_font_is_rasterised_at_a_stated_size(tmp_path):

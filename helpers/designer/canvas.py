@@ -56,9 +56,9 @@ def canvas_for(drawn: Glyphs, monospaced: bool) -> Canvas:
     """A canvas with room for the ascenders, descenders and wide letters that are yet to come."""
     seen = extent(drawn)
     tall = max(g.top * (1.4 if char in X_HEIGHT_LETTERS else 1) for char, g in drawn.items())
-    widths = [g.width * (1 if monospaced or char in WIDE else 1.4) for char, g in drawn.items()] + [
-        tall
-    ] * all(char in NARROW for char in drawn)
+    widths = [g.width * (1 if monospaced or char in WIDE else 1.4) for char, g in drawn.items()]
+    if all(char in NARROW for char in drawn):
+        widths.append(tall)
     needed = Canvas(math.ceil(tall) + 1, max(seen.below, round(tall / 4)), math.ceil(max(widths)))
     beyond = Canvas(*(max(n + n % 2, most) for n, most in zip(needed, CANVASES[-1])))
     return next((canvas for canvas in CANVASES if canvas.holds(needed)), beyond)

@@ -70,6 +70,8 @@ class Objective:
         own = -real - data_log_q
         ranking = torch.logaddexp(own, weights.logsumexp(2, keepdim=True)) - own
         ranking = ranking.mean() - math.log(1 + weights.shape[2])
+        # A ranking is blind to the energy's offset, which drifts until rounding swamps the rest.
+        loss = loss + 0.01 * weights.mean(2).square().mean()
         # The data does most of the sampler's teaching: its own bound would drop modes.
         return loss + ranking - mixture.log_density(data).mean() + 0.05 * sampler_loss
 
@@ -77,6 +79,5 @@ class Objective:
 def _penalty(energy: Energy, data: Tensor, drawn: Tensor) -> Tensor:
     """(|grad E| - 1)^2 over a whole set, somewhere between the data and the draws."""
     between = data.lerp(drawn, torch.rand(len(data), 1, 1, 1, device=data.device))
-    return (gradient(energy, between).flatten(1).norm(dim=1) - 1).square().mean() / data[
-        0, ..., 0
-    ].numel()
+    slopes = gradient(energy, between).flatten(1).norm(dim=1)
+    return (slopes - 1).square().mean() / (data.shape[1] * data.shape[2])

@@ -160,12 +160,16 @@ class Process(StoredModel):
         return x.take_along_dim(pick(weights, generator)[..., None, None], 2)[:, :, 0]
 
     @torch.no_grad()
-    def expect(self, theta: Tensor, t: Tensor, generator: torch.Generator | None = None) -> Tensor:
-        """(B, n, d): the mean value at each index given theta, by importance sampling."""
+    def expect(self, theta: Tensor, t: Tensor) -> Tensor:
+        """(B, n, d): the mean value at each index given theta.
+
+        Two quadrature nodes for each of the sampler's components; random draws would speckle.
+        """
         energy, mixture = self.given(theta, t)
         if self.config.energy == "gaussian":
             return mixture.means[:, :, 0]
-        x = mixture.sample(16, generator)
+        scales = mixture.log_scales.exp()
+        x = torch.cat([mixture.means - scales, mixture.means + scales], 2)
         weights = -energy(x) - mixture.log_density(x)
         return (weights.softmax(2)[..., None] * x).sum(2)
 

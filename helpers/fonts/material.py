@@ -43,17 +43,11 @@ def _specimen(name: str, family: str, glyphs: Glyphs, drawn: bool, split: str) -
 def specimens() -> list[Specimen]:
     """The corpus's pixel fonts and small outline fonts, and any in $SPEN_DATA/pixel-fonts."""
     index = pd.read_csv(CORPUS / "fonts.csv").to_dict("records")
-    found = [
-        (
-            index[int(row)]["name"],
-            index[int(row)]["family"],
-            glyphs,
-            drawn,
-            index[int(row)]["split"],
-        )
-        for file, drawn in (("pixel.npz", True), ("small.npz", False))
-        for row, glyphs in load_glyph_sets(CORPUS / file)
-    ]
+    found = []
+    for file, drawn in (("pixel.npz", True), ("small.npz", False)):
+        for row, glyphs in load_glyph_sets(CORPUS / file):
+            about = index[int(row)]
+            found.append((about["name"], about["family"], glyphs, drawn, about["split"]))
     if folder := find_outside("pixel-fonts"):
         from helpers.fonts.folder import font_files
         from helpers.fonts.native import native_glyphs

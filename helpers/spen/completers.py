@@ -20,6 +20,8 @@ from helpers.spen.sets import SetNetwork, SetShape
 INITIALISATIONS = ("zeros", "random", "average", "autoencoder")
 # How many widths and depths each network takes.
 _SIZES = {"paper": (4, 0), "autoencoder": (4, 0), "channel": (2, 1), "set": (2, 2)}
+# Rows and columns. Each puts the patch borders somewhere else.
+_SHIFTS = ((0, 0), (-1, -1), (1, 1), (1, -1), (-1, 1))
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class ModelConfig(InferenceConfig):
     beta: float = 1.0
     init: str = "zeros"
     compress: bool = False
+    views: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,6 +44,9 @@ class ModelConfig(InferenceConfig):
         check_choice("bounded", self.bounded, [True])
         check_number("beta", self.beta, 1e-3)
         check_flag("compress", self.compress)
+        check_number(
+            "views", self.views, 1, len(_SHIFTS) if self.network == "set" else 1, whole=True
+        )
         widths, depths = _SIZES[self.network]
         lists = ("widths", widths, 1, 1024), ("depths", depths, 0, 64), ("dropout", 2, 0, 0.95)
         for name, length, low, high in lists:
@@ -138,8 +144,22 @@ class SetSpen(Completer):
         self.places = nn.Parameter(0.3 * torch.randn(SIDE // patch, SIDE // patch, wide))
 
     def begin(self, known: Tensor, visible: Tensor) -> tuple[Tensor, Energy]:
+        """Outside training, the guess and the energy are means over `views` shifts of the font."""
         letters = torch.arange(LETTERS, device=known.device).repeat(len(known), 1)
-        return self.network(known, visible, letters, self.places)
+        if self.training or self.config.views == 1:
+            return self.network(known, visible, letters, self.places)
+        starts, energies = [], {}
+        for down, across in _SHIFTS[: self.config.views]:
+            start, energies[down, across] = self.network(
+                known.roll((down, across), (2, 3)), visible, letters, self.places
+            )
+            starts.append(start.roll((-down, -across), (2, 3)))
+
+        def energy(font: Tensor) -> Tensor:
+            each = [view(font.roll(shift, (2, 3))) for shift, view in energies.items()]
+            return torch.stack(each).mean(0)
+
+        return torch.stack(starts).mean(0), energy
 
 
 def build(config: ModelConfig) -> Completer:

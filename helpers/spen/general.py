@@ -90,9 +90,10 @@ class OwnEnergy(EnergyModel):
         self.network = network
 
     def begin(self, known: Tensor, visible: Tensor) -> tuple[Tensor, Energy]:
-        return torch.zeros_like(known), lambda sample: self.network(sample, visible).reshape(
-            len(known)
-        )
+        def energy(sample: Tensor) -> Tensor:
+            return self.network(sample, visible).reshape(len(known))
+
+        return torch.zeros_like(known), energy
 
 
 @dataclass(frozen=True)

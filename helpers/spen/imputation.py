@@ -82,10 +82,8 @@ class _TableTask:
         self.description: dict[str, Any] = {}
 
     def draw(self, step: int) -> tuple[Tensor, ...]:
-        rows, generator = (
-            epoch_indices(len(self.values), self.recipe, step),
-            step_generator(self.recipe.seed, step),
-        )
+        rows = epoch_indices(len(self.values), self.recipe, step)
+        generator = step_generator(self.recipe.seed, step)
         noise = torch.rand(len(rows), self.values.shape[1], generator=generator)
         return rows, noise < max(0.15, 1 / noise.shape[1])
 

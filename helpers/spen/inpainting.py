@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from helpers.augmentation import SCARCE_IMAGES, draw_moves, jittered
 from helpers.errors import InputError, check_choice, check_number
 from helpers.files import Pathlike
 from helpers.hardware import default_device
@@ -16,10 +17,7 @@ from helpers.spen.general import NoCurriculum, TensorTask
 from helpers.spen.inference import Energy
 from helpers.spen.model import EnergyModel, InferenceConfig
 from helpers.spen.paper import AUTOENCODER_WIDTHS, SegNet
-from helpers.spen.task import warp
 from helpers.training import Preset, Recipe, Run, seeded, step_generator
-
-_SCARCE = 2000  # with fewer training images than this, they are mirrored, shifted and relit
 
 
 @dataclass(frozen=True)
@@ -62,10 +60,8 @@ class Inpainter(EnergyModel):
         return torch.zeros_like(known), self.network.given(known, visible)
 
     def mask_for(self, data: Tensor, visible: Tensor) -> Tensor:
-        visible, (channels, side) = (
-            super().mask_for(data, visible),
-            (self.config.channels, self.config.side),
-        )
+        visible = super().mask_for(data, visible)
+        channels, side = self.config.channels, self.config.side
         if data.shape[1:] != (channels, side, side) or visible.shape[1] != 1:
             raise InputError(
                 f"This model takes images (B, {channels}, {side}, {side}) and masks (B, 1, {side}, "
@@ -76,29 +72,11 @@ class Inpainter(EnergyModel):
 
 class _ScarceImages(TensorTask):
     def draw(self, step: int) -> tuple[Tensor, ...]:
-        moves = torch.rand(
-            self.recipe.batch, 7, 1, generator=step_generator(self.recipe.seed, step, 3)
-        )
-        return *super().draw(step), moves - 0.5
+        generator = step_generator(self.recipe.seed, step, 3)
+        return *super().draw(step), draw_moves(self.recipe.batch, generator)
 
     def samples(self, chosen: Tensor, *augmentation: Tensor) -> Tensor:
         return jittered(super().samples(chosen), augmentation[0])
-
-
-def jittered(images: Tensor, moves: Tensor) -> Tensor:
-    """Shift, stretch, mirror and relight square images, by `moves` (B, 7, 1) in [-0.5, 0.5]."""
-    down, across, tall, wide, mirror, gain, bias = moves.unbind(1)
-    side = images.shape[2]
-    steps = torch.arange(side, device=images.device) - (side - 1) / 2
-    rows, columns = (
-        (steps * zoom + side * (0.5 + 0.15 * shift)).clamp(0, side - 1).long()
-        for zoom, shift in (
-            (1 + 0.2 * tall, down),
-            ((1 + 0.2 * wide) * (1 - 2 * (mirror > 0)), across),
-        )
-    )
-    lit = (warp(images, rows, columns) - 0.5) * (1 + 0.4 * gain[..., None, None])
-    return (lit + 0.5 + 0.2 * bias[..., None, None]).clamp(0, 1)
 
 
 def rebuild(config: dict[str, Any]) -> Inpainter:
@@ -114,7 +92,7 @@ def prepare_inpainter(
     def masks(count: int, generator: torch.Generator) -> Tensor:
         return pixel_masks("mixed", count, (side, side), generator)
 
-    kind = _ScarceImages if len(images.train) < _SCARCE else TensorTask
+    kind = _ScarceImages if len(images.train) < SCARCE_IMAGES else TensorTask
     task = kind(images.name, images.train, images.validation, masks, plan.recipe, device)
     with seeded(plan.recipe.seed):
         model = rebuild(asdict(plan.model))

@@ -28,12 +28,8 @@ class _Convolve(torch.autograd.Function):
         # A pass that builds a graph is an inference step, which wants only the input's gradient.
         if torch.is_grad_enabled():
             spare = [(side + 2 * padding - weight.shape[2]) % stride for side in x.shape[2:]]
-            return (
-                F.conv_transpose2d(upstream, weight, None, stride, padding, spare),
-                None,
-                None,
-                None,
-            )
+            slope = F.conv_transpose2d(upstream, weight, None, stride, padding, spare)
+            return slope, None, None, None
         geometry = [stride] * 2, [padding] * 2, [1, 1], False, [0, 0], 1
         slopes = torch.ops.aten.convolution_backward(
             upstream, x, weight, [len(weight)], *geometry, ctx.needs_input_grad[:3]

@@ -51,10 +51,8 @@ class PaperEnergy(nn.Module):
         """The energy, by the fastest route for this batch. All routes compute `self.layers`."""
         if known.is_cuda and self.training:
             stages = self._aligned_stages()
-        elif (
-            known.is_cpu and len(known) >= 16 and self.widths[0] >= 64
-        ):  # else transforms cost more
-            stages = self._spectral_stages()
+        elif known.is_cpu and len(known) >= 16 and self.widths[0] >= 64:
+            stages = self._spectral_stages()  # below these sizes, the transforms cost more
         else:
             return self.layers
         return lambda font: reduce(lambda features, stage: stage(features), stages, font)

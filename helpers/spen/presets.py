@@ -34,7 +34,7 @@ PRESETS = {
         Curriculum(),
     ),
     "best": Preset(
-        ModelConfig("set", (192, 64), (8, 1), (0.1, 0), inference_steps=1, inner_rate=1.0),
+        ModelConfig("set", (192, 64), (8, 1), (0.1, 0), inference_steps=1, inner_rate=1.0, views=3),
         Recipe(
             steps=20000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True
         ),

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from helpers.augmentation import warp
 from helpers.errors import check_flag, check_number
 from helpers.fonts.datasets import Fonts
 from helpers.masks import random_masks
@@ -38,16 +39,6 @@ class Curriculum:
         check_number("iou_weight", self.iou_weight, 0)
         check_number("extra_share", self.extra_share, 0, 1)
         check_flag("random_steps", self.random_steps)
-
-
-def warp(fonts: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """Resample (B, G, H, W) at the source `rows` (B, H) and `columns` (B, W); blank outside."""
-    padded = F.pad(fonts, (0, 1, 0, 1))
-    height, width = fonts.shape[2:]
-    rows = torch.where((rows >= 0) & (rows < height), rows, height)
-    columns = torch.where((columns >= 0) & (columns < width), columns, width)
-    places = (rows[:, :, None] * (width + 1) + columns[:, None]).flatten(1)[:, None]
-    return padded.flatten(2).gather(2, places.expand(-1, fonts.shape[1], -1)).view_as(fonts)
 
 
 class FontTask:

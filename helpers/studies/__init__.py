@@ -41,12 +41,8 @@ class Study:
     reduced: bool = False
 
     def folder(self, label: str) -> Path:
-        return (
-            self.out
-            / "runs"
-            / f"{self.name}-{Path(self.dataset).name}{'-reduced' * self.reduced}"
-            / label
-        )
+        runs = f"{self.name}-{Path(self.dataset).name}{'-reduced' * self.reduced}"
+        return self.out / "runs" / runs / label
 
     def train(self, label: str, preset: str, data: Any, **settings: Any) -> Any:
         shorter = {"steps": REDUCED_STEPS} if self.reduced else {}
@@ -57,11 +53,8 @@ def reproduce(name: str, out: Pathlike, dataset: str | None = None, reduced: boo
     """Write the table `name` into `out`, and return its path."""
     check_choice("table", name, STUDIES)
     module, function, datasets = STUDIES[name]
-    run, table, rows = (
-        getattr(import_module(f"{__name__}.{module}"), function),
-        Path(out) / f"{name}.jsonl",
-        [],
-    )
+    run = getattr(import_module(f"{__name__}.{module}"), function)
+    table, rows = Path(out) / f"{name}.jsonl", []
     for data in [dataset] if dataset else datasets:
         about = {
             "dataset": Path(data).name,

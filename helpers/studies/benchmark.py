@@ -63,16 +63,11 @@ def _row(label: str, baseline: float, ours: float) -> Row:
 
 
 def _training_step(fonts: Fonts, device: torch.device) -> Row:
-    glyphs, visible = (
-        fonts.train.glyphs[:BATCH].to(device),
-        random_masks(BATCH, None, step_generator(0)).to(device),
-    )
+    glyphs = fonts.train.glyphs[:BATCH].to(device)
+    visible = random_masks(BATCH, None, step_generator(0)).to(device)
     plain, run = PlainSpen(device), prepare("paper-adamw", fonts)
-    stepper, steps, on_gpu = (
-        Stepper(run.model, run.task, run.recipe),
-        iter(range(1000)),
-        device.type == "cuda",
-    )
+    stepper, steps = Stepper(run.model, run.task, run.recipe), iter(range(1000))
+    on_gpu = device.type == "cuda"
     with torch.cuda.stream(torch.cuda.Stream()) if on_gpu else nullcontext():
         jobs = (lambda: plain.train_step(glyphs, visible)), (lambda: stepper(next(steps)))
         times = seconds(*jobs, repeats=20 if on_gpu else 5, warm_up=4 if on_gpu else 1)

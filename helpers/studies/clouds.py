@@ -31,18 +31,16 @@ GLYPH_SETTINGS: dict[str, Any] = {
 
 
 def featured_classes(data: CloudData) -> list[str]:
-    return [
-        name for name in ("airplane", "chair", "car", "A", "G") if name in data.classes
-    ] or data.classes[:2]
+    featured = [name for name in ("airplane", "chair", "car", "A", "G") if name in data.classes]
+    return featured or data.classes[:2]
 
 
 def mixture_clouds(train: Tensor, count: int, points: int, seed: int) -> Tensor:
     """The baseline without theta: one Gaussian mixture for all the points of a class."""
     rng, pooled = np.random.default_rng(seed), train.flatten(0, 1).double().numpy()
     mixture = GaussianMixture(32, tol=1e-2, random_state=seed).fit(rng.choice(pooled, 10_000))
-    return torch.from_numpy(rng.permutation(mixture.sample(count * points)[0])).view(
-        count, points, -1
-    )
+    drawn = rng.permutation(mixture.sample(count * points)[0])
+    return torch.from_numpy(drawn).view(count, points, -1)
 
 
 def score_generation(

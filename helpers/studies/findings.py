@@ -50,20 +50,28 @@ def mixed_minus_fixed(table: pd.DataFrame, mixed: str) -> pd.Series:
     return (curve - pd.Series(fixed["curve"], fixed["counts"])).dropna().round(2)
 
 
+def rate_grid(rates: pd.DataFrame) -> pd.DataFrame:
+    """IoU by outer rate (rows) and inner rate (columns)."""
+    settings = pd.DataFrame(rates["settings"].tolist())
+    return settings.assign(iou=rates["iou"]).pivot_table("iou", "rate", "inner_rate")
+
+
+def _verdict(held: bool, refuted: bool) -> str:
+    return "held" if held else "did not hold" if refuted else "unclear"
+
+
 def _higher(row: pd.Series) -> tuple[str, str]:
     """Clear if the interval excludes zero, and the seeds differ by less than the effect."""
     clear = row["low"] * row["high"] > 0 and abs(row["difference"]) > row["spread"]
-    verdict = ("held" if row["difference"] > 0 else "did not hold") if clear else "unclear"
-    return verdict, _evidence(row)
+    return _verdict(clear and row["difference"] > 0, clear), _evidence(row)
 
 
 def _level(rows: pd.DataFrame) -> tuple[str, str]:
     """Held if every interval lies within the margin, and not if one lies wholly beyond it."""
     inside = (rows["low"] > -MARGIN) & (rows["high"] < MARGIN)
     beyond = (rows["low"] > MARGIN) | (rows["high"] < -MARGIN)
-    verdict = "held" if inside.all() else "did not hold" if beyond.any() else "unclear"
     worst = rows["difference"].abs().idxmax()
-    return verdict, f"{worst}: {_evidence(rows.loc[worst])}"
+    return _verdict(inside.all(), beyond.any()), f"{worst}: {_evidence(rows.loc[worst])}"
 
 
 def _evidence(row: pd.Series) -> str:
@@ -72,46 +80,24 @@ def _evidence(row: pd.Series) -> str:
 
 def _mostly(gains: pd.Series) -> tuple[str, str]:
     ahead, behind = (gains > 0).sum(), (gains < -MARGIN).sum()
-    verdict = (
-        "held"
-        if 2 * ahead > len(gains)
-        else "did not hold"
-        if 2 * behind > len(gains)
-        else "unclear"
-    )
+    verdict = _verdict(2 * ahead > len(gains), 2 * behind > len(gains))
     return verdict, f"ahead at {ahead} of {len(gains)} counts, by {gains.mean():+.2f} on average"
 
 
 def _inner_matters_more(rates: pd.DataFrame) -> tuple[str, str]:
-    grid = (
-        pd.DataFrame(rates["settings"].tolist())
-        .assign(iou=rates["iou"])
-        .pivot_table("iou", "rate", "inner_rate")
-    )
+    grid = rate_grid(rates)
     outer, inner = grid.stack().idxmax()
     near = [rate for rate in grid.columns if 0.099 < rate / inner < 10.1]
     by_inner = np.ptp(grid.loc[outer, near])
     by_outer = np.ptp(grid.loc[[rate for rate in grid.index if 0.099 < rate / outer < 10.1], inner])
-    verdict = (
-        "unclear"
-        if abs(by_inner - by_outer) < MARGIN
-        else "held"
-        if by_inner > by_outer
-        else "did not hold"
-    )
-    return (
-        verdict,
-        f"ten times off the best costs up to {by_inner:.1f} (inner), {by_outer:.1f} (outer)",
-    )
+    evidence = f"ten times off the best costs up to {by_inner:.1f} (inner), {by_outer:.1f} (outer)"
+    return _verdict(by_inner - by_outer >= MARGIN, by_outer - by_inner >= MARGIN), evidence
 
 
 def claims(folder: Pathlike = RESULTS) -> pd.DataFrame:
     """The paper's claims, each with a verdict and its evidence in IoU points."""
-    ablations, models, sets = (
-        load_table("ablations", folder),
-        load_table("models"),
-        load_table("sets"),
-    )
+    ablations = load_table("ablations", folder)
+    models, sets = load_table("models"), load_table("sets")
     effects = against(ablations, "reference")
     verdicts = {
         "The energy network beats the autoencoder": _higher(

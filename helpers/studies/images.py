@@ -126,17 +126,8 @@ def pixel_processes(study: Study) -> Iterator[Row]:
     images = load_images(study.dataset)
     classify = fit_classifier(images)
     for method, settings in (("ebp", {}), ("np", NEURAL_PROCESS)):
-        model = study.train(
-            method,
-            "pixel-process",
-            images,
-            **settings,
-            **SHORTER.get(images.name, {}),
-        )
-        about = {"method": method, "weights": sum(w.numel() for w in model.parameters())} | brief(
-            model.record
-        )
-        yield from (
-            about | row
-            for row in score_process(model, images, classify, 40 if study.reduced else 500)
-        )
+        steps = SHORTER.get(images.name, {})
+        model = study.train(method, "pixel-process", images, **settings, **steps)
+        about = {"method": method, "weights": sum(w.numel() for w in model.parameters())}
+        for row in score_process(model, images, classify, 40 if study.reduced else 500):
+            yield about | brief(model.record) | row

@@ -16,21 +16,16 @@ def letter_models(study: Study) -> Iterator[Row]:
     fonts, device = load_fonts(study.dataset), default_device()
     test, masks = fonts.require("test").glyphs, 1 if study.reduced else 100
     average = AverageBaseline.fit(fonts.train.glyphs, fonts.validation.glyphs)
-    yield (
-        {"label": "average", "threshold": average.threshold}
-        | evaluate(average, test, 1).summary()
-        | {"iou": round(average.score(test), 2)}
-    )
-    yield {"label": "nearest font"} | evaluate(
-        NearestFont(fonts.train.glyphs.to(device)), test, masks
-    ).summary()
+    row: Row = {"label": "average", "threshold": average.threshold}
+    yield row | evaluate(average, test, 1).summary() | {"iou": round(average.score(test), 2)}
+    nearest = NearestFont(fonts.train.glyphs.to(device))
+    yield {"label": "nearest font"} | evaluate(nearest, test, masks).summary()
+    counts, most = ([5], 1) if study.reduced else (list(FIXED_COUNTS), 6)
     for name in ("autoencoder", "paper", "best"):
         model = load_model(name, device)
         row = {"label": name} | evaluate(model, test, masks, progress=True).summary() | model.record
-        yield row | {
-            "iou_by_steps": iou_by_steps(model, test, FIXED_COUNTS, 1 if study.reduced else 6),
-            "scored_on": describe(device),
-        }
+        by_steps = iou_by_steps(model, test, counts, most)
+        yield row | {"iou_by_steps": by_steps, "scored_on": describe(device)}
 
 
 def designer(study: Study) -> Iterator[Row]:

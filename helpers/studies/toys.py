@@ -38,6 +38,5 @@ def toys(study: Study) -> Iterator[Row]:
         except TrainingError:
             yield {"method": method, "nll": None, "ended": "diverged"}
         else:
-            yield {"method": method, "nll": held_out_nll(toy, partial(predictive, model))} | brief(
-                model.record
-            )
+            nll = held_out_nll(toy, partial(predictive, model))
+            yield {"method": method, "nll": nll} | brief(model.record)

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from helpers.spen.evaluation import COUNTS, PUBLISHED, PUBLISHED_AUTOENCODER
+from helpers.studies.findings import rate_grid
 
 
 def _chart(x: str, y: str, size: tuple[float, float] = (6, 3.2)) -> tuple[Figure, Axes]:
@@ -91,8 +92,7 @@ def differences(table: pd.DataFrame, reference: str) -> Figure:
 
 
 def rate_map(table: pd.DataFrame) -> Figure:
-    settings = pd.DataFrame(table["settings"].tolist()).assign(iou=table["iou"])
-    grid = settings.pivot_table("iou", "rate", "inner_rate")
+    grid = rate_grid(table)
     figure, axes = _chart("inner rate", "outer rate", (5, 2.4))
     axes.imshow(grid, cmap="Blues", vmin=60, vmax=85, aspect="auto")
     axes.set_xticks(range(grid.shape[1]), [f"{rate:g}" for rate in grid.columns])

@@ -1,6 +1,7 @@
 """Figures of fonts and their completions."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -14,7 +15,7 @@ from helpers.fonts.bitmap import Glyph, PixelFont
 from helpers.fonts.export import set_text
 from helpers.spen.evaluation import hidden_iou
 from helpers.spen.model import Trace
-from helpers.views.strips import letter_strip, to_picture
+from helpers.views.strips import BLACK, BLUE, WHITE, letter_strip, to_picture
 
 
 def labelled_rows(rows: Sequence[tuple[str, Tensor]], width: float = 8.0) -> Figure:
@@ -47,12 +48,8 @@ def completions(
         rows.append((label[:30], letter_strip(font[0]) // 2 + 127))
         for name, model in models.items():
             ink = model.complete(font, shown)[0] >= 0.5
-            rows.append(
-                (
-                    f"{name}: {hidden_iou(model, font, shown).item():.0f}",
-                    letter_strip(ink, shown[0]),
-                )
-            )
+            score = hidden_iou(model, font, shown).item()
+            rows.append((f"{name}: {score:.0f}", letter_strip(ink, shown[0])))
     return labelled_rows(rows)
 
 
@@ -66,16 +63,11 @@ def iterates(trace: Trace, visible: Tensor) -> Figure:
 
 def text_lines(lines: Sequence[tuple[PixelFont, str, str]], zoom: int = 3) -> Image.Image:
     """For each (font, text, drawn characters): the text, with what was drawn in blue."""
-    pages = []
+    pages, palette = [], torch.stack([WHITE, BLACK, BLUE]).byte().numpy()
     for font, text, drawn in lines:
         only = {c: g if c in drawn else Glyph.blank(g.advance) for c, g in font.glyphs.items()}
-        ink, blue = (
-            set_text(font, text),
-            set_text(PixelFont(only, "", 1, font.ascent, font.descent), text),
-        )
-        pages.append(
-            np.array([(255, 255, 255), (0, 0, 0), (31, 95, 214)], np.uint8)[ink.astype(int) + blue]
-        )
+        ink, blue = set_text(font, text), set_text(replace(font, glyphs=only), text)
+        pages.append(palette[ink.astype(int) + blue])
     width = max(page.shape[1] for page in pages)
     padded = [
         np.pad(p, ((1, 1), (0, width - p.shape[1]), (0, 0)), constant_values=255) for p in pages

@@ -121,10 +121,8 @@ class ContextExplorer(widgets.VBox):
 
     def redraw(self, change: Any = None) -> None:
         self.share.disabled = self.kind.value != "pixels"
-        truth, generator = (
-            self.images[self.image.value][None] / 255,
-            step_generator(self.seed.value),
-        )
+        truth = self.images[self.image.value][None] / 255
+        generator = step_generator(self.seed.value)
         visible = pixel_masks(
             self.kind.value, 1, (truth.shape[2], truth.shape[3]), generator, self.share.value
         )
