@@ -116,8 +116,8 @@ class Mixture:
         level = -(self.means * pull / 2 + self.log_scales).sum(-1)[:, :, None]
         with torch.autocast(x.device.type, enabled=False):
             each = level + torch.cat([-x.square() / 2, x], -1) @ torch.cat([precision, pull], -1).mT
-        # `exp` is ten times slower where it underflows, as it would for most components.
-        each = each.clamp(min=each.detach().amax(-1, keepdim=True) - 30)
+        with torch.no_grad():  # `exp` is ten times slower where it underflows
+            each.clamp_(min=each.amax(-1, keepdim=True) - 30)
         return each.logsumexp(-1) - math.log(components) - size / 2 * math.log(2 * math.pi)
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
