@@ -1,9 +1,12 @@
 """The parts and holes that a letter should have."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy import ndimage
 
-from helpers.fonts.bitmap import Bitmap, Glyph, count_parts
+from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, count_parts
 
 # Only characters on which nearly all fonts agree. The others may have any count.
 _HOLES = (
@@ -19,8 +22,20 @@ def topology(ink: Bitmap) -> tuple[int, int]:
     return count_parts(ink), ndimage.label(~np.pad(ink, 1))[1] - 1
 
 
-def is_well_formed(char: str, glyph: Glyph) -> bool:
-    """Whether an i has its dot, an O is closed, a K is in one piece, and so on."""
-    parts, holes = topology(glyph.ink)
-    whole = char in "%0" or parts == _PARTS.get(char, 1)
-    return whole and holes == _HOLES.get(char, holes)
+@dataclass(frozen=True)
+class Anatomy:
+    """Which counts a design keeps to. A stencil breaks the parts, and an open form the holes."""
+
+    parts: bool = True
+    holes: bool = True
+
+    @classmethod
+    def of(cls, drawn: Glyphs) -> Self:
+        rules = cls(holes=False), cls(parts=False)
+        return cls(*(all(rule.allows(*item) for item in drawn.items()) for rule in rules))
+
+    def allows(self, char: str, glyph: Glyph) -> bool:
+        """Whether an i has its dot, an O is closed, a K is in one piece, and so on."""
+        parts, holes = topology(glyph.ink)
+        whole = not self.parts or char in "%0" or parts == _PARTS.get(char, 1)
+        return whole and (not self.holes or holes == _HOLES.get(char, holes))

@@ -6,10 +6,11 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
-from helpers.designer.decoding import ROUNDS, SAMPLE_ROUNDS, Decoder, neighbours
+from helpers.designer.decoding import ROUNDS, Decoder
 from helpers.designer.drawing import Drawing, read_drawing
 from helpers.designer.model import Designer
 from helpers.designer.spacing import Spacing
+from helpers.designer.vetting import draw_alternatives, draw_missing
 from helpers.errors import InputError, check_choice, check_number
 from helpers.files import Pathlike, write_atomically
 from helpers.fonts.bitmap import ASCII, Glyph, PixelFont, raised, stands
@@ -44,16 +45,10 @@ class CompletedFont:
         check_choice("character", char, ASCII)
         check_number("count", count, 1, 64, whole=True)
         check_number("seed", seed, 0, whole=True)
-        context = raised(neighbours(self.drawing.ascii, self.font.glyphs, char), -self._baseline)
-        seeds = [128 * seed + k + 1 for k in range(2 * count)]
-        cells, _ = self._decoder.decode(context, char, seeds, SAMPLE_ROUNDS)
-        found: list[Glyph] = []
-        for cell in cells[:, 0]:
-            glyph = self._spacing.apply(self._decoder.canvas.lift(cell))
-            glyph = replace(glyph, top=glyph.top + self._baseline)
-            if glyph.ink.size and glyph not in (*found, *self.font.glyphs.values()):
-                found.append(glyph)
-        return found[:count]
+        glyphs = raised(self.font.glyphs, -self._baseline)
+        drawn = raised(self.drawing.ascii, -self._baseline)
+        found = draw_alternatives(self._decoder, drawn, glyphs, char, count, seed)[char]
+        return [self._spacing.apply(replace(g, top=g.top + self._baseline)) for g in found]
 
     def with_glyph(self, char: str, glyph: Glyph) -> "CompletedFont":
         """This font with one glyph replaced, by an alternative for instance."""
@@ -104,7 +99,7 @@ def complete_font(
     baseline = median_low([g.bottom for char, g in drawing.ascii.items() if stands(char)] or [0])
     drawn, spacing = raised(drawing.ascii, -baseline), Spacing.of(drawing.ascii, drawing.monospaced)
     decoder = Decoder.for_glyphs(model or shipped_designer(), drawn, drawing.monospaced)
-    generated, doubt = decoder.complete(drawn, seed, rounds)
+    generated, doubt = draw_missing(decoder, drawn, seed, rounds)
     glyphs = drawing.font.glyphs | {
         c: spacing.apply(g) for c, g in raised(generated, baseline).items()
     }

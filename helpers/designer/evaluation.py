@@ -12,8 +12,9 @@ from tqdm.auto import tqdm
 from helpers.designer.anatomy import topology
 from helpers.designer.canvas import Canvas
 from helpers.designer.data import split_specimens
-from helpers.designer.decoding import SAMPLE_ROUNDS, Decoder
+from helpers.designer.decoding import Decoder
 from helpers.designer.model import Designer
+from helpers.designer.vetting import draw_alternatives, draw_missing
 from helpers.fonts.bitmap import ASCII, Glyphs
 from helpers.fonts.material import Specimen
 from helpers.metrics import font_similarity, iou
@@ -64,6 +65,13 @@ def _rows(
     return rows
 
 
+def _offers(decoder: Decoder, drawn: Glyphs, guess: Glyphs, count: int) -> list[Glyphs]:
+    """The best guess and its alternatives, as `count` fonts."""
+    found = draw_alternatives(decoder, drawn, guess, "".join(guess), count - 1)
+    choices = {char: [guess[char], *found[char]] * count for char in guess}
+    return [{char: glyphs[rank] for char, glyphs in choices.items()} for rank in range(count)]
+
+
 def evaluate_designer(
     model: Designer,
     split: str = "test",
@@ -81,24 +89,16 @@ def evaluate_designer(
         for font in tqdm(families.values(), starter):
             drawn = {char: font.glyphs[char] for char in starter}
             decoder = Decoder.for_glyphs(model, drawn, font.monospaced)
-            chars = "".join(char for char in ASCII if char not in drawn)
-            cells: Any = (
-                decoder.decode(drawn, chars, list(range(1, alternatives + 1)), SAMPLE_ROUNDS)[0]
-                if alternatives
-                else []
-            )
-            samples = [dict(zip(chars, map(decoder.canvas.lift, sample))) for sample in cells]
-            neighbours = nearest(drawn)
-            for method, guess, others in (
-                ("designer", decoder.complete(drawn)[0], samples),
-                ("designer, one pass", decoder.complete(drawn, rounds=1)[0], []),
+            guess, neighbours = draw_missing(decoder, drawn)[0], nearest(drawn)
+            offers = _offers(decoder, drawn, guess, alternatives) if alternatives else []
+            about = {"font": font.name, "family": font.family, "starter": starter}
+            for method, ours, others in (
+                ("designer", guess, offers),
+                ("designer, one pass", draw_missing(decoder, drawn, rounds=1)[0], []),
                 ("nearest font", neighbours[0], neighbours),
             ):
-                about = {
-                    "font": font.name,
-                    "family": font.family,
-                    "starter": starter,
-                    "method": method,
-                }
-                rows += [about | row for row in _rows(font.glyphs, drawn, guess, others)]
+                rows += [
+                    about | {"method": method} | row
+                    for row in _rows(font.glyphs, drawn, ours, others)
+                ]
     return pd.DataFrame(rows)

@@ -22,7 +22,7 @@ SHARES = (0.02, 0.05, 0.1, 0.25, 0.5, 0.9)
 #: A neural process has no energy network, so a wider body gives it as many weights.
 NEURAL_PROCESS: dict[str, Any] = {"energy": "gaussian", "width": 132}
 #: Faces are few, and the glyphs are only an illustration.
-SHORTER = {"faces": {"steps": 600}, "glyphs": {"steps": 1200}}
+SHORTER = {"faces": {"steps": 600}, "glyphs": {"steps": 2000}}
 #: A step costs both the same on a CPU. The autoencoder gets a fifth more, to be safe.
 AUTOENCODER_STEPS = 1800
 
