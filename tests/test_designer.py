@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from samples import pixel_font, shapes, spen, subset, write_bdf, write_ttf
 
 import helpers
-from helpers.designer.anatomy import topology
+from helpers.designer.anatomy import Anatomy, topology
 from helpers.designer.data import split_specimens, without_twins
 from helpers.designer.drawing import EXAMPLE, read_drawing
 from helpers.designer.evaluation import overlaps
@@ -141,7 +141,8 @@ def test_any_subset_works_with_the_same_weights(tmp_path, chars):
 
 def test_alternatives_differ_and_a_seed_repeats(completed):
     first = completed.alternatives("k", seed=1)
-    assert first
+    assert len(first) >= 6
+    assert all(first.count(glyph) == 1 for glyph in first)
     assert first == completed.alternatives("k", seed=1)
     assert completed.font.glyphs["k"] not in first
     assert completed.with_glyph("k", first[0]).font.glyphs["k"] == first[0]
@@ -177,6 +178,15 @@ def test_the_command_completes_the_example(tmp_path):
 def test_topology_counts_parts_and_holes():
     font = pixel_font("6x13")
     assert [topology(font[char].ink) for char in "BOi="] == [(1, 2), (1, 1), (2, 0), (2, 0)]
+
+
+def test_a_design_is_held_only_to_the_anatomy_that_it_keeps():
+    font = pixel_font("6x13")
+    assert Anatomy.of(subset("6x13", "AEGRS")) == Anatomy(parts=True, holes=True)
+    assert Anatomy.of({"E": font["="]}) == Anatomy(parts=False, holes=True)
+    open_form = Anatomy.of({"O": font["C"]})
+    assert open_form.allows("D", font["C"])
+    assert not open_form.allows("D", font["="])
 
 
 def test_held_out_families_and_their_twins_stay_out_of_training():

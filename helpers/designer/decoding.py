@@ -20,6 +20,7 @@ from helpers.training.recipe import step_generator
 ROUNDS = 12
 _VARIANT_ROUNDS = 4  # fewer, as many variants are drawn at once
 _TEMPERATURE = 0.7
+_LEAST_WIDTH = 8  # so that a cell has more pixels to change than there are glyphs
 _INK_BIAS = 0.3  # in logits; a missing pixel breaks a stroke, where a spare one only thickens it
 
 
@@ -34,8 +35,10 @@ class Decoder:
 
     @classmethod
     def for_glyphs(cls, model: Designer, drawn: Glyphs, monospaced: bool) -> Self:
-        cell = Spacing.of(drawn, monospaced).cell
-        return cls(model, canvas_for(drawn, monospaced), SPACINGS[1 + monospaced], cell)
+        cell, canvas = Spacing.of(drawn, monospaced).cell, canvas_for(drawn, monospaced)
+        if cell:  # blank columns cost time, and the scores are the same without them
+            canvas = canvas._replace(width=min(canvas.width, max(cell // 2 * 2 + 2, _LEAST_WIDTH)))
+        return cls(model, canvas, SPACINGS[1 + monospaced], cell)
 
     @torch.inference_mode(False)
     @torch.no_grad()

@@ -26,8 +26,10 @@ CPU = torch.device("cpu")
 # Runs the command, then prints its peak memory in MB (on Linux). getrusage would report this
 # process's own peak, which a child inherits.
 _MEASURED = (
-    "import re, runpy; runpy.run_module('helpers.cli', run_name='__main__'); "
-    "print(int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]) >> 10)"
+    "import atexit, re, runpy; "
+    "peak = lambda: int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]); "
+    "atexit.register(lambda: print(peak() >> 10)); "
+    "runpy.run_module('helpers.cli', run_name='__main__')"
 )
 
 

@@ -31,8 +31,8 @@ GLYPH_SETTINGS: dict[str, Any] = {
 
 
 def featured_classes(data: CloudData) -> list[str]:
-    featured = [name for name in ("airplane", "chair", "car", "A", "G") if name in data.classes]
-    return featured or data.classes[:2]
+    featured = [name for name in data.classes if name in ("airplane", "chair", "car", "A", "G")]
+    return sorted(featured) or data.classes[:2]
 
 
 def mixture_clouds(train: Tensor, count: int, points: int, seed: int) -> Tensor:

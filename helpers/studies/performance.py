@@ -1,21 +1,21 @@
-"""Time every feature through its interface, at its usual size and at ten times that."""
+"""Time every feature through its interface, at its usual size and at about ten times that."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import papermill
 import torch
 from PIL import Image
 
 import helpers
 from helpers.clouds import CloudData, Clouds
-from helpers.designer.drawing import Drawing
-from helpers.ebp import shapes
+from helpers.designer.drawing import EXAMPLE, Drawing
+from helpers.ebp import cloud_metrics, shapes
 from helpers.ebp.pixels import complete_images
 from helpers.files import write_atomically
 from helpers.fonts.bitmap import Glyph, PixelFont
@@ -32,162 +32,149 @@ from helpers.views.editor import Editor
 from helpers.views.explorer import Explorer
 from helpers.views.sets import ContextExplorer
 
-Job = Callable[[], object]
-#: (feature, interface, size, the job or its finished measurement)
-Case = tuple[str, str, str, Job | tuple[float, int]]
+NOTEBOOKS = Path(helpers.__file__).parents[1] / "notebooks"
+#: Fonts by cell; the second has eight times the pixels.
+CELLS = {"8x8": "Px_ATI_8x8", "16x32": "spleen-16x32"}
 
 
-def _pixel_font(name: str) -> PixelFont:
-    glyphs = next(font.glyphs for font in specimens() if font.name == name)
-    space = {" ": Glyph.blank(4)}
-    return PixelFont(glyphs | space, name, 32, 26, 6)
+@dataclass(frozen=True)
+class Case:
+    """A feature at one size. A command's job is its arguments."""
+
+    feature: str
+    interface: str
+    size: str
+    job: Any
 
 
-def _letters(folder: Path) -> Iterator[Case]:
-    yield "load the corpus", "Python", "1,835 fonts", lambda: helpers.load_fonts("open")
+def _whole_fonts() -> dict[str, PixelFont]:
+    whole = (font for font in specimens() if font.drawn and len(font.glyphs) == 94)
+    return {f.name: PixelFont(f.glyphs | {" ": Glyph.blank(4)}, f.name, 32, 26, 6) for f in whole}
+
+
+def _write(font: PixelFont, path: Path) -> Path:
+    write_atomically(*export(font, path).popitem())
+    return path
+
+
+def _letters(folder: Path, times: int) -> Iterator[Case]:
+    test, count = helpers.load_fonts("open").test, 20 * times
+    masks = random_masks(count, None, step_generator(1))
+    for name in ("fast", "paper", "best"):
+        job = partial(helpers.load_model(name).complete, test.glyphs[:count], masks)
+        yield Case(f"Complete with `{name}`", "Python", f"{count} fonts", job)
+    for index, font in enumerate(list(_whole_fonts().values())[: 30 * times]):
+        _write(font, folder / "fonts" / f"{index}.bdf")
+    job = partial(helpers.load_fonts, folder / "fonts")
+    yield Case("Load a folder", "Python", f"{30 * times} fonts", job)
+    yield Case(
+        "`spen evaluate fast`", "command", f"{times} masks", ["evaluate", "fast", "--masks", times]
+    )
+    train = ["train", "--out", folder / "run", "--set", f"steps={19 * times}"]
+    yield Case("`spen train`", "command", f"{19 * times} steps", train)
+
+
+def _designer(folder: Path, times: int) -> Iterator[Case]:
+    cell, name = list(CELLS.items())[times > 1]
+    font = _whole_fonts()[name]
+    drawing = Drawing(PixelFont({char: font.glyphs[char] for char in "AEGRS"}), True)
+    yield Case("Font preview", "Python", cell, partial(helpers.complete_font, drawing, rounds=1))
+    yield Case("All 94 glyphs", "Python", cell, partial(helpers.complete_font, drawing))
+    editor, stroke = Editor(drawing, autosave=folder), font.glyphs["L"]
+    yield Case(
+        "Editor stroke", "widget", cell, partial(editor.paint, "L", stroke.ink.tolist(), stroke.top)
+    )
+    editor.refine()
+    yield Case("Editor alternatives", "widget", cell, editor.suggest)
+    yield Case("Editor download", "widget", cell, partial(editor.download, ".ttf"))
+    Image.fromarray(set_text(font, "A E G R S")).save(sheet := folder / "sheet.png")
+    yield Case("`spen complete`", "command", cell, ["complete", sheet, "-o", folder / "a.ttf"])
+
+    picture, zoom = Image.open(EXAMPLE), round(10 * times**0.5)
+    picture.resize((zoom * picture.width, zoom * picture.height), Image.Resampling.NEAREST).save(
+        sheet
+    )
+    job = ["complete", sheet, "-o", folder / "b.ttf"]
+    yield Case("`spen complete`, enlarged sheet", "command", f"{zoom}x", job)
+    small = _whole_fonts()[CELLS["8x8"]]
+    extra = {chr(0x4E00 + index): small.glyphs["B"] for index in range(1000 * times)}
+    source = _write(replace(small, glyphs=small.glyphs | extra), folder / "c.bdf")
+    job = ["complete", source, "-o", folder / "c.ttf"]
+    yield Case("`spen complete`, BDF to TTF", "command", f"{len(extra)} glyphs", job)
+
+
+def _other_data(folder: Path, times: int) -> Iterator[Case]:
+    images = load_images().test[: 100 * times] / 255
+    visible = pixel_masks("mixed", len(images), (32, 32), step_generator(1))
+    job: Any = partial(helpers.load_model("inpainter").complete, images, visible)
+    yield Case("Inpaint", "Python", f"{len(images)} images", job)
+    process, count = helpers.load_model("pixel-process"), 10 * times
+    job = partial(complete_images, process, images[:count], visible[:count])
+    yield Case("Eight process samples", "Python", f"{count} images", job)
+    rng, rows = np.random.default_rng(1), 2000 * times
+    table = np.tanh(rng.normal(size=(rows, 8)) @ rng.normal(size=(8, 64)))
+    table[rng.random(table.shape) < 0.2] = np.nan
+    yield Case("`impute`", "Python", f"{rows} x 64", partial(helpers.impute, table))
+
+
+def _clouds(folder: Path, times: int) -> Iterator[Case]:
+    model, points = helpers.load_model("cloud-process"), 1024 * times
+    some = Clouds(torch.rand(16, points, 2, generator=step_generator(1)) - 0.5, torch.zeros(16))
+    run = shapes.prepare_clouds(CloudData("uniform", [], some, some, some), points=points // 4)
+    for feature, job in (
+        (
+            "Generate 16 clouds",
+            partial(shapes.generate, model, shapes.codes(model, some.points), points),
+        ),
+        ("Denoise 16 clouds", partial(shapes.denoise, model, some.points, 0.1)),
+        ("A training step on clouds", partial(Stepper(run.model, run.task, run.recipe), 0)),
+        (
+            "Chamfer matrix of 16 clouds",
+            partial(cloud_metrics.chamfer_matrix, *[some.points.numpy()] * 2),
+        ),
+    ):
+        yield Case(feature, "Python", f"{points} points", job)
+
+
+def _unsized(folder: Path) -> Iterator[Case]:
+    yield Case("`spen --help`", "command", "", ["--help"])
     test = helpers.load_fonts("open").test
     for name in ("fast", "paper", "best"):
-        model = helpers.load_model(name)
-        for count in (20, 200):
-            masks = random_masks(count, None, step_generator(1))
-            yield (
-                f"complete with `{name}`",
-                "Python",
-                f"{count} fonts",
-                partial(model.complete, test.glyphs[:count], masks),
-            )
-        yield (
-            f"explorer click with `{name}`",
-            "widget",
-            "1 font",
-            Explorer(test, {name: model}).random_mask.click,
-        )
-    yield (
-        "`spen evaluate fast`",
-        "command",
-        "1 mask",
-        time_command("evaluate", "fast", "--masks", 1),
-    )
-    fonts = [font for font in specimens() if font.drawn and len(font.glyphs) == 94]
-    for count in (30, 300):
-        (files := folder / str(count)).mkdir()
-        for index, font in enumerate(fonts[:count]):
-            whole = PixelFont(font.glyphs, font.name, 32, 26, 6)
-            write_atomically(*export(whole, files / f"{index}.bdf").popitem())
-        yield "render a folder", "Python", f"{count} fonts", partial(helpers.load_fonts, files)
+        click = Explorer(test, {name: helpers.load_model(name)}).random_mask.click
+        yield Case(f"Explorer click with `{name}`", "widget", "", click)
+    explorer = ContextExplorer(helpers.load_model("pixel-process"), load_images().test)
+    yield Case("Context explorer", "widget", "", explorer.redraw)
+    for path in sorted(NOTEBOOKS.glob("*.ipynb")):
+        given = {"output_dir": str(folder / path.stem)}
+        job = partial(papermill.execute_notebook, path, None, given, progress_bar=False)
+        yield Case(path.stem, "notebook", "", job)
 
 
-def _designer(folder: Path) -> Iterator[Case]:
-    for name, size in (("Px_ATI_8x8", "8x8"), ("spleen-16x32", "16x32")):
-        font = _pixel_font(name)
-        drawing = Drawing(PixelFont({char: font.glyphs[char] for char in "AEGRS"}), True)
-        yield "font preview", "Python", size, partial(helpers.complete_font, drawing, rounds=1)
-        yield "all 94 glyphs", "Python", size, partial(helpers.complete_font, drawing)
-        editor = Editor(drawing, autosave=folder)
-        yield (
-            "editor stroke",
-            "widget",
-            size,
-            partial(editor.paint, "L", font.glyphs["L"].ink.tolist(), font.glyphs["L"].top),
-        )
-        yield "editor alternatives", "widget", size, editor.suggest
-        Image.fromarray(set_text(font, "A E G R S")).save(sheet := folder / f"{name}.png")
-        yield (
-            "`spen complete`",
-            "command",
-            size,
-            time_command("complete", sheet, "-o", sheet.with_suffix(".ttf")),
-        )
-    picture = Image.open(folder / "Px_ATI_8x8.png")
-    picture.resize((64 * picture.width, 64 * picture.height)).save(sheet := folder / "large.png")
-    yield (
-        "`spen complete`",
-        "command",
-        "8x8, enlarged 64 times",
-        time_command("complete", sheet, "-o", folder / "large.ttf"),
-    )
-
-
-def _other_data(folder: Path) -> Iterator[Case]:
-    images, inpainter, process = (
-        load_images().test,
-        *map(helpers.load_model, ("inpainter", "pixel-process")),
-    )
-    for count in (100, 1000):
-        visible = pixel_masks("mixed", count, (32, 32), step_generator(1))
-        yield (
-            "inpaint",
-            "Python",
-            f"{count} images",
-            partial(inpainter.complete, images[:count] / 255, visible),
-        )
-    for count in (2, 20):
-        yield (
-            "8 process samples",
-            "Python",
-            f"{count} images",
-            partial(complete_images, process, images[:count] / 255, visible[:count]),
-        )
-    yield "context explorer", "widget", "1 image", ContextExplorer(process, images).redraw
-    rng = np.random.default_rng(1)
-    for rows in (2000, 20_000):
-        table = np.tanh(rng.normal(size=(rows, 8)) @ rng.normal(size=(8, 64)))
-        table[rng.random(table.shape) < 0.2] = np.nan
-        yield "impute", "Python", f"{rows} x 64", partial(helpers.impute, table)
-
-
-def _clouds(folder: Path) -> Iterator[Case]:
-    model = helpers.load_model("cloud-process")
-    for points in (1024, 10_240):
-        some = Clouds(torch.rand(16, points, 2, generator=step_generator(1)) - 0.5, torch.zeros(16))
-        size = f"16 clouds of {points} points"
-        yield (
-            "generate clouds",
-            "Python",
-            size,
-            partial(shapes.generate, model, shapes.codes(model, some.points), points),
-        )
-        yield "denoise clouds", "Python", size, partial(shapes.denoise, model, some.points, 0.1)
-        run = shapes.prepare_clouds(CloudData("uniform", [], some, some, some), points=points // 8)
-        yield (
-            "cloud training step",
-            "Python",
-            size,
-            partial(Stepper(run.model, run.task, run.recipe), 0),
-        )
-
-
-def _peak_megabytes(job: Job) -> int:
+def _peak_megabytes(job: Callable[[], object]) -> int:
     """The most memory that torch holds at once during `job`, beyond what it held before."""
     with torch.profiler.profile(profile_memory=True) as profile:
         job()
     assert profile.profiler and profile.profiler.kineto_results
-    events = sorted(
-        (e.start_ns(), e.nbytes())
-        for e in profile.profiler.kineto_results.events()
-        if e.name() == "[memory]"
-    )
-    return int(np.cumsum([change for _, change in events]).max()) >> 20
+    events = profile.profiler.kineto_results.events()
+    changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
+    return int(np.cumsum([change for _, change in changes]).max()) >> 20
+
+
+def _measure(case: Case) -> Row:
+    row: Row = {"feature": case.feature, "interface": case.interface, "size": case.size}
+    if case.interface == "command":
+        return row | dict(zip(("seconds", "megabytes"), time_command(*case.job)))
+    (row["seconds"],) = seconds(case.job, repeats=1, warm_up=0)
+    if row["seconds"] < 3:
+        (row["seconds"],) = seconds(case.job, repeats=3, warm_up=0)
+    if "clouds" in case.feature and "Chamfer" not in case.feature:
+        row["megabytes"] = _peak_megabytes(case.job)
+    return row
 
 
 def performance(study: Study) -> Iterator[Row]:
-    command = [sys.executable, "-m", "helpers.cli", "--help"]
-    cases: list[Case] = [
-        ("`spen --help`", "command", "", partial(subprocess.run, command, capture_output=True))
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        groups = [group(Path(folder)) for group in (_letters, _designer, _other_data, _clouds)]
-        for feature, interface, size, job in chain(cases, *groups):
-            row: Row = {"feature": feature, "interface": interface, "size": size}
-            if isinstance(job, tuple):
-                row["seconds"], row["megabytes"] = job
-            else:
-                (first,) = seconds(job, repeats=1, warm_up=0)
-                row["seconds"] = (
-                    first
-                    if first > 3
-                    else seconds(job, repeats=1 if first > 0.5 else 5, warm_up=0)[0]
-                )
-                if "cloud" in feature:
-                    row["megabytes"] = _peak_megabytes(job)
-            yield row
+    sized = _letters, _designer, _other_data, _clouds
+    groups: list[Any] = [partial(group, times=times) for group in sized for times in (1, 10)]
+    for group in (*groups, _unsized):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from map(_measure, group(Path(folder)))

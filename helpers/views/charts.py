@@ -81,13 +81,7 @@ def differences(table: pd.DataFrame, reference: str) -> Figure:
     spread = table["difference"] - table["low"], table["high"] - table["difference"]
     axes.errorbar(table["difference"], table.index, xerr=np.abs(spread), fmt="o", markersize=4)
     axes.axvline(0, color="grey", linewidth=0.8)
-    axes.set_xscale("symlog", linthresh=2, linscale=2)
-    ticks = [
-        t
-        for t in (-60, -20, -5, -2, -1, 0, 1, 2, 5)
-        if table["low"].min() - 1 <= t <= table["high"].max() + 1
-    ]
-    axes.set_xticks(ticks, map(str, ticks))
+    axes.margins(y=0.5 / len(table))
     return figure
 
 
