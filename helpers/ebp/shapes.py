@@ -94,7 +94,7 @@ def draw_codes(known: Tensor, count: int, seed: int) -> Tensor:
     """Draws from a Gaussian mixture fitted to `known` codes, which N(0, I) would often miss."""
     from sklearn.mixture import GaussianMixture
 
-    components = int(np.clip(len(known) // 25, 1, 32))
+    components = int(np.clip(len(known) // 5, 1, 160))  # fewer would blend unlike shapes
     prior = GaussianMixture(components, reg_covar=1e-4, random_state=seed)
     drawn = prior.fit(known.double().repeat(1 + (len(known) == 1), 1)).sample(count)[0]
     return torch.from_numpy(np.random.default_rng(seed).permutation(drawn)).float()
