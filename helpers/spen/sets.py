@@ -64,7 +64,8 @@ class SetBlock(nn.Module):
 
     def forward(self, h: Tensor, letters: Tensor) -> Tensor:
         x = _normalise(h)
-        x = _per_glyph(self.convolution, x) + self.whole_glyph(x.mean((2, 3), keepdim=True))
+        pooled = x.sum((2, 3), keepdim=True) / (x.shape[2] * x.shape[3])  # `mean` copies to float32
+        x = _per_glyph(self.convolution, x) + self.whole_glyph(pooled)
         h = h + self.mix(self.dropout(F.silu(x)))
         x = _normalise(h)
         to_query, to_key = _lookup(self.affinity, letters).to(h.dtype).chunk(2, -1)
@@ -78,8 +79,8 @@ class SetBlock(nn.Module):
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, twice: bool) -> Tensor:
     """Attention over G, on (B, places x heads, G, head width)."""
-    # On a CPU, the fused backward pass is ten times slower for sequences this short.
-    if twice or (query.is_cpu and query.requires_grad):
+    # On a CPU, the fused kernel is slower backwards, and forwards too for a few glyphs.
+    if twice or (query.is_cpu and (query.requires_grad or query.shape[2] <= 16)):
         return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
     if query.is_cuda and query.shape[2] <= 32:  # flash attention's tiles would be mostly padding
         with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION):

@@ -19,7 +19,7 @@ STUDIES = {
     "sets": ("experiments", "run_experiment", ["dafont"]),
     "models": ("shipped", "letter_models", ["dafont"]),
     "designer": ("shipped", "designer", ["open"]),
-    "inpainting": ("images", "inpainting", ["glyphs", "faces"]),
+    "inpainting": ("images", "inpainting", ["glyphs", "faces", "mnist"]),
     "imputation": ("imputation", "imputation", ["bundled"]),
     "toys": ("toys", "toys", ["lines", "family"]),
     "pixels": ("images", "pixel_processes", ["mnist", "faces", "glyphs"]),

@@ -58,7 +58,7 @@ def _write(font: PixelFont, path: Path) -> Path:
 
 
 def _letters(folder: Path, times: int) -> Iterator[Case]:
-    test, count = helpers.load_fonts("open").test, 20 * times
+    test, count = helpers.load_fonts("open").test, 10 * times
     masks = random_masks(count, None, step_generator(1))
     for name in ("fast", "paper", "best"):
         job = partial(helpers.load_model(name).complete, test.glyphs[:count], masks)
@@ -67,9 +67,8 @@ def _letters(folder: Path, times: int) -> Iterator[Case]:
         _write(font, folder / "fonts" / f"{index}.bdf")
     job = partial(helpers.load_fonts, folder / "fonts")
     yield Case("Load a folder", "Python", f"{30 * times} fonts", job)
-    yield Case(
-        "`spen evaluate fast`", "command", f"{times} masks", ["evaluate", "fast", "--masks", times]
-    )
+    scoring = ["evaluate", "fast", "--masks", times]
+    yield Case("`spen evaluate fast`", "command", f"--masks {times}", scoring)
     train = ["train", "--out", folder / "run", "--set", f"steps={19 * times}"]
     yield Case("`spen train`", "command", f"{19 * times} steps", train)
 
@@ -90,12 +89,12 @@ def _designer(folder: Path, times: int) -> Iterator[Case]:
     Image.fromarray(set_text(font, "A E G R S")).save(sheet := folder / "sheet.png")
     yield Case("`spen complete`", "command", cell, ["complete", sheet, "-o", folder / "a.ttf"])
 
-    picture, zoom = Image.open(EXAMPLE), round(10 * times**0.5)
+    picture, zoom = Image.open(EXAMPLE), round(3 * times**0.5)
     picture.resize((zoom * picture.width, zoom * picture.height), Image.Resampling.NEAREST).save(
         sheet
     )
     job = ["complete", sheet, "-o", folder / "b.ttf"]
-    yield Case("`spen complete`, enlarged sheet", "command", f"{zoom}x", job)
+    yield Case("`spen complete`, enlarged sheet", "command", f"{zoom * picture.width} px wide", job)
     small = _whole_fonts()[CELLS["8x8"]]
     extra = {chr(0x4E00 + index): small.glyphs["B"] for index in range(1000 * times)}
     source = _write(replace(small, glyphs=small.glyphs | extra), folder / "c.bdf")
