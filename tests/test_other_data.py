@@ -34,7 +34,7 @@ def test_em_recovers_a_covariance_through_the_holes():
         torch.rand(7000, 3) < 0.7,
     )
     torch.testing.assert_close(
-        fit_quadratic(rows * visible, visible).precision.inverse().float(),
+        fit_quadratic(rows * visible, visible, 1.0).precision.inverse().float(),
         covariance,
         atol=0.06,
         rtol=0,

@@ -18,11 +18,11 @@ from torch.nn import functional as F
 from helpers.errors import InputError, check_number
 from helpers.spen.inference import Energy, trained_iterates, weighted_loss
 from helpers.spen.model import EnergyModel, InferenceConfig
-from helpers.spen.quadratic import Quadratic, fit_quadratic
+from helpers.spen.quadratic import Quadratic, choose_ridge, fit_quadratic
 from helpers.training import Recipe, Run, epoch_indices, seeded, step_generator
 
 MIN_ROWS, MAX_COLUMNS = 10, 500
-_FITTED_ROWS = 10_000
+_FITTED_ROWS, _SCORED_ROWS = 10_000, 2000
 _WIDTH = 128
 _NEIGHBOURS = 24
 
@@ -95,16 +95,20 @@ class _TableTask:
         )
         return (errors * (asked := self.taught[rows] & hide)).sum() / asked.sum().clamp(min=1)
 
+    def _scored(self) -> list[Tensor]:
+        return [part[:_SCORED_ROWS] for part in (self.values, self.taught, self.held)]
+
     def scores(self, model: TableSpen) -> tuple[float, float]:
-        miss = (model(self.values, self.taught)[-1] - self.values)[self.held]
+        values, taught, held = self._scored()
+        miss = (model(values, taught)[-1] - values)[held]
         return (-100 * miss.square().mean().item(),) * 2
 
     @torch.no_grad()
     def trust(self, model: TableSpen) -> float:
         """How far to go beyond the linear guess: what fits the held cells, less when in doubt."""
-        start = model.quadratic.minimise(self.values, self.taught)[self.held]
-        step = model(self.values, self.taught)[-1][self.held] - start
-        wanted = self.values[self.held] - start
+        values, taught, held = self._scored()
+        start = model.quadratic.minimise(values, taught)[held]
+        step, wanted = model(values, taught)[-1][held] - start, values[held] - start
         size = step.square().sum().clamp(min=1e-12)
         share = step @ wanted / size
         error = (step * (wanted - share * step)).norm() / size
@@ -117,14 +121,17 @@ def _fill(values: Tensor, observed: Tensor, seed: int, progress: bool) -> Tensor
     rows = torch.randperm(len(values), generator=generator)
     rows = rows[observed[rows].any(1)][:_FITTED_ROWS]
     sample, seen = values[rows], observed[rows]
-    held = seen & (torch.rand(seen.shape, generator=generator) < min(0.15, 8000 / seen.numel()))
-    whole = fit_quadratic(sample, seen)
+    share = min(0.15, 8000 / seen[:_SCORED_ROWS].numel())
+    held = seen & (torch.rand(seen.shape, generator=generator) < share)
+    held[_SCORED_ROWS:] = False
+    ridge = choose_ridge(sample, seen)
+    whole = fit_quadratic(sample, seen, ridge)
     if held.sum() < 30 or len(rows) < MIN_ROWS or values.shape[1] == 1:
         return whole.minimise(values, observed)
     steps = int(np.clip(len(rows), 200, 1000))
     recipe = Recipe(steps, 128, rate=4e-3, weight_decay=0.1, gap=1e9, seed=seed, bfloat16=False)
     with seeded(seed):
-        model = TableSpen(fit_quadratic(sample * ~held, seen & ~held), sample, seen & ~held)
+        model = TableSpen(fit_quadratic(sample * ~held, seen & ~held, ridge), sample, seen & ~held)
     task = _TableTask(sample, seen & ~held, held, recipe)
     trust = task.trust(Run(model, task, recipe, progress=progress).finish())
     model.remember(whole, sample, seen)

@@ -6,7 +6,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
-_ITERATIONS = 25
+_ITERATIONS, _TOLERANCE = 25, 0.01
+_SEARCHED_ROWS = 2000
 _RIDGES = (1e4, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.03)
 _CHUNK = 512
 
@@ -47,7 +48,10 @@ class Quadratic:
                 doubt = torch.linalg.inv(block) * ~shown.gather(1, columns)[..., None]
                 places = columns[:, :, None] * width + columns[:, None]
                 scatter.view(-1).index_add_(0, places.flatten(), doubt.flatten())
+            before = self.precision.diagonal()
             self = type(self)(filled.mean(0), torch.linalg.inv(scatter / (count + ridge)))
+            if (self.precision.diagonal() / before - 1).abs().max() < _TOLERANCE:
+                break
         return self
 
     @classmethod
@@ -55,9 +59,14 @@ class Quadratic:
         return cls(torch.zeros(width).double(), torch.eye(width).double())
 
 
-def fit_quadratic(known: Tensor, visible: Tensor) -> Quadratic:
-    """The Gaussian whose ridge best predicts rows that it was not fitted to."""
-    known, (count, width) = known.double(), known.shape
+def fit_quadratic(known: Tensor, visible: Tensor, ridge: float) -> Quadratic:
+    return Quadratic.unrelated(known.shape[1]).refitted(known.double(), visible, ridge, _ITERATIONS)
+
+
+def choose_ridge(known: Tensor, visible: Tensor) -> float:
+    """The ridge that best predicts rows that were not fitted. The rows come in random order."""
+    known, visible = known[:_SEARCHED_ROWS].double(), visible[:_SEARCHED_ROWS]
+    count, width = known.shape
     folds = torch.arange(count) % 5
     errors = torch.zeros(len(_RIDGES))
     for fold in range(5 if known.numel() < 20_000 else 1):
@@ -69,6 +78,4 @@ def fit_quadratic(known: Tensor, visible: Tensor) -> Quadratic:
             for hide in (turn == part for part in range(min(width, 10))):
                 miss = energy.minimise(known[held], visible[held] & ~hide) - known[held]
                 errors[index] += miss[visible[held] & hide].square().sum()
-    return Quadratic.unrelated(width).refitted(
-        known, visible, _RIDGES[errors.argmin()], _ITERATIONS
-    )
+    return _RIDGES[errors.argmin()]

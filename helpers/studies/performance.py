@@ -45,6 +45,7 @@ class Case:
     interface: str
     size: str
     job: Any
+    with_memory: bool = False
 
 
 def _whole_fonts() -> dict[str, PixelFont]:
@@ -120,19 +121,15 @@ def _clouds(folder: Path, times: int) -> Iterator[Case]:
     model, points = helpers.load_model("cloud-process"), 1024 * times
     some = Clouds(torch.rand(16, points, 2, generator=step_generator(1)) - 0.5, torch.zeros(16))
     run = shapes.prepare_clouds(CloudData("uniform", [], some, some, some), points=points // 4)
+    thetas, size = shapes.codes(model, some.points), f"{points} points"
     for feature, job in (
-        (
-            "Generate 16 clouds",
-            partial(shapes.generate, model, shapes.codes(model, some.points), points),
-        ),
+        ("Generate 16 clouds", partial(shapes.generate, model, thetas, points)),
         ("Denoise 16 clouds", partial(shapes.denoise, model, some.points, 0.1)),
         ("A training step on clouds", partial(Stepper(run.model, run.task, run.recipe), 0)),
-        (
-            "Chamfer matrix of 16 clouds",
-            partial(cloud_metrics.chamfer_matrix, *[some.points.numpy()] * 2),
-        ),
     ):
-        yield Case(feature, "Python", f"{points} points", job)
+        yield Case(feature, "Python", size, job, with_memory=True)
+    job = partial(cloud_metrics.chamfer_matrix, *[some.points.numpy()] * 2)
+    yield Case("Chamfer matrix of 16 clouds", "Python", size, job)
 
 
 def _unsized(folder: Path) -> Iterator[Case]:
@@ -166,7 +163,7 @@ def _measure(case: Case) -> Row:
     (row["seconds"],) = seconds(case.job, repeats=1, warm_up=0)
     if row["seconds"] < 3:
         (row["seconds"],) = seconds(case.job, repeats=3, warm_up=0)
-    if "clouds" in case.feature and "Chamfer" not in case.feature:
+    if case.with_memory:
         row["megabytes"] = _peak_megabytes(case.job)
     return row
 
