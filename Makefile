@@ -34,7 +34,7 @@ lab: .venv/installed
 figures: .venv/installed
 	for name in $(NOTEBOOKS); do \
 		jupyter execute --inplace notebooks/$$name.ipynb || exit; \
-		mkdir -p figures/$$name; find notebooks/results/$$name -maxdepth 1 -name '*.png' -exec cp {} figures/$$name \; ; \
+		mkdir -p figures/$$name; find notebooks/results/$$name -maxdepth 1 -name '*.png' ! -name 'font_0.png' -exec cp {} figures/$$name \; ; \
 	done
 
 # Rebuild data/corpus. Needs Debian 12 and downloads 540 MB.

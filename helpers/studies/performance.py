@@ -128,8 +128,8 @@ def _clouds(folder: Path, times: int) -> Iterator[Case]:
         ("A training step on clouds", partial(Stepper(run.model, run.task, run.recipe), 0)),
     ):
         yield Case(feature, "Python", size, job, with_memory=True)
-    job = partial(cloud_metrics.chamfer_matrix, *[some.points.numpy()] * 2)
-    yield Case("Chamfer matrix of 16 clouds", "Python", size, job)
+    scoring = partial(cloud_metrics.chamfer_matrix, *[some.points.numpy()] * 2)
+    yield Case("Chamfer matrix of 16 clouds", "Python", size, scoring)
 
 
 def _unsized(folder: Path) -> Iterator[Case]:
