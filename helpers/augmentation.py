@@ -24,16 +24,14 @@ def draw_moves(count: int, generator: torch.Generator) -> Tensor:
 
 
 def jittered(images: Tensor, moves: Tensor) -> Tensor:
-    """Shift, stretch, mirror and relight square images (B, C, H, W) in [0, 1]."""
+    """Shift, stretch, mirror and relight images (B, C, H, W) in [0, 1]."""
     down, across, tall, wide, mirror, gain, bias = moves.unbind(1)
-    side = images.shape[2]
-    steps = torch.arange(side, device=images.device) - (side - 1) / 2
-    rows, columns = (
-        (steps * zoom + side * (0.5 + 0.15 * shift)).clamp(0, side - 1).long()
-        for zoom, shift in (
-            (1 + 0.2 * tall, down),
-            ((1 + 0.2 * wide) * (1 - 2 * (mirror > 0)), across),
-        )
-    )
+
+    def sources(side: int, zoom: Tensor, shift: Tensor) -> Tensor:
+        steps = torch.arange(side, device=images.device) - (side - 1) / 2
+        return (steps * zoom + side * (0.5 + 0.15 * shift)).clamp(0, side - 1).long()
+
+    rows = sources(images.shape[2], 1 + 0.2 * tall, down)
+    columns = sources(images.shape[3], (1 + 0.2 * wide) * (1 - 2 * (mirror > 0)), across)
     lit = (warp(images, rows, columns) - 0.5) * (1 + 0.4 * gain[..., None, None])
     return (lit + 0.5 + 0.2 * bias[..., None, None]).clamp(0, 1)

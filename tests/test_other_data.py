@@ -6,6 +6,7 @@ from PIL import Image
 from sklearn.datasets import load_iris
 
 import helpers
+from helpers.augmentation import jittered
 from helpers.errors import InputError
 from helpers.images import load_images
 from helpers.masks import pixel_masks
@@ -111,3 +112,10 @@ def test_a_folder_of_colour_pictures_trains(tmp_path, preset):
     (tmp_path / "broken.png").write_text("no")
     with pytest.raises(InputError, match=r"broken\.png is unreadable"):
         load_images(tmp_path)
+
+
+def test_jitter_without_moves_changes_nothing_and_can_mirror():
+    images, moves = torch.rand(2, 3, 6, 9), torch.zeros(2, 7, 1)
+    torch.testing.assert_close(jittered(images, moves), images)
+    moves[:, 4] = 0.3
+    torch.testing.assert_close(jittered(images, moves), images.flip(3))

@@ -42,7 +42,7 @@ def draw_missing(
     refused = "".join(char for char in chars if not accept(char, cells[char], not is_preview))
     redrawn, options = refused[:_MOST_REDRAWN], {}
     if redrawn and not is_preview:
-        variants = decoder.variants(neighbours(drawn, glyphs, redrawn), redrawn, _TRIES, seed)
+        variants = decoder.variants(_context(drawn, glyphs, redrawn), redrawn, _TRIES, seed)
         options = dict(zip(redrawn, variants.swapaxes(0, 1)))
     for char in refused:
         gain, own = gains[char], cells[char]
@@ -61,9 +61,8 @@ def draw_alternatives(
 ) -> dict[str, list[Glyph]]:
     """Up to `count` designs for each of `chars` that the font lacks, the well-formed ones first."""
     taken = {_picture(g) for g in (Glyph.blank(0), *drawn.values(), *generated.values())}
-    variants = decoder.variants(
-        neighbours(drawn, generated, chars), chars, min(2 * count, 96), seed
-    )
+    context, tries = _context(drawn, generated, chars), min(2 * count, len(ASCII))
+    variants = decoder.variants(context, chars, tries, seed)
     anatomy, found = Anatomy.of(drawn), {}
     for char, cells in zip(chars, variants.swapaxes(0, 1)):
         distinct = {_picture(glyph): glyph for glyph in map(decoder.canvas.lift, cells)}
@@ -72,7 +71,7 @@ def draw_alternatives(
     return found
 
 
-def neighbours(drawn: Glyphs, generated: Glyphs, chars: str) -> Glyphs:
+def _context(drawn: Glyphs, generated: Glyphs, chars: str) -> Glyphs:
     """A small context for redrawing `chars`: the drawn glyphs, and some that set the heights."""
     every = generated | drawn
     chosen = dict.fromkeys([*list(drawn)[:12], *"HOnopb2"])

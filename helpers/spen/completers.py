@@ -44,9 +44,8 @@ class ModelConfig(InferenceConfig):
         check_choice("bounded", self.bounded, [True])
         check_number("beta", self.beta, 1e-3)
         check_flag("compress", self.compress)
-        check_number(
-            "views", self.views, 1, len(_SHIFTS) if self.network == "set" else 1, whole=True
-        )
+        most_views = len(_SHIFTS) if self.network == "set" else 1
+        check_number("views", self.views, 1, most_views, whole=True)
         widths, depths = _SIZES[self.network]
         lists = ("widths", widths, 1, 1024), ("depths", depths, 0, 64), ("dropout", 2, 0, 0.95)
         for name, length, low, high in lists:

@@ -79,9 +79,8 @@ def _sets() -> Iterator[Trial]:
         steps = round(9_000 / block_passes(depths, (1 + most) / 2 if random else most))
         settings = SHORT | {"widths": (96, 96), "depths": depths, "dropout": (0, 0), "rate": 4e-3}
         settings |= {"inference_steps": most, "random_steps": random, "steps": steps, "warmup": 30}
-        yield Trial(
-            label, "best", settings | {"extra_share": 0, "compile": False, "views": 1}, seeds
-        )
+        settings |= {"extra_share": 0, "compile": False, "views": 1}
+        yield Trial(label, "best", settings, seeds)
 
 
 EXPERIMENTS = {

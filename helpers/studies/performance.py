@@ -161,7 +161,7 @@ def _measure(case: Case) -> Row:
     if case.interface == "command":
         return row | dict(zip(("seconds", "megabytes"), time_command(*case.job)))
     (row["seconds"],) = seconds(case.job, repeats=1, warm_up=0)
-    if row["seconds"] < 3:
+    if row["seconds"] < 8:  # the first call also pays for warming up
         (row["seconds"],) = seconds(case.job, repeats=3, warm_up=0)
     if case.with_memory:
         row["megabytes"] = _peak_megabytes(case.job)
