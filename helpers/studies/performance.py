@@ -1,5 +1,6 @@
 """Time every feature through its interface, at its usual size and at about ten times that."""
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -72,6 +73,10 @@ def _letters(folder: Path, times: int) -> Iterator[Case]:
     yield Case("`spen evaluate fast`", "command", f"--masks {times}", scoring)
     train = ["train", "--out", folder / "run", "--set", f"steps={19 * times}"]
     yield Case("`spen train`", "command", f"{19 * times} steps", train)
+    plan = {"notebook": str(NOTEBOOKS / "01_dataset.ipynb"), "grid": {"seed": list(range(times))}}
+    write_atomically(grid := folder / "grid.yaml", json.dumps(plan))
+    sweep = ["sweep", grid, "--out", folder / "sweep"]
+    yield Case("`spen sweep` of notebook 1", "command", f"{times} run{'s' * (times > 1)}", sweep)
 
 
 def _designer(folder: Path, times: int) -> Iterator[Case]:
