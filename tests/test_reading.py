@@ -187,6 +187,12 @@ def test_bdf_keeps_its_copyright_in_either_encoding(tmp_path, encoding):
     assert (font.glyphs, font.notices) == (DRAWN, {0: "© Café"})
 
 
+def test_bdf_needs_no_final_newline(tmp_path):
+    path = write_bdf(tmp_path / "a.bdf", DRAWN)
+    path.write_bytes(path.read_bytes().rstrip())
+    assert read_drawing(path).font.glyphs == DRAWN
+
+
 def test_pcf_reads_plain_or_gzipped(tmp_path):
     packed = Path(__file__).parent / "files" / "example.pcf.gz"  # the example, by X.Org's bdftopcf
     (plain := tmp_path / "a.pcf").write_bytes(gzip.decompress(packed.read_bytes()))

@@ -74,7 +74,7 @@ class Drawing:
             saved = json.loads(content)
             if saved["format"] != FORMAT_VERSION:
                 raise InputError(
-                    f"It has format {saved['format']}. Upgrade spen-completion to open it."
+                    f"It has format {saved['format']!r}. Upgrade spen-completion to open it."
                 )
             font = PixelFont(
                 {chr(ord(char)): _parse_glyph(**glyph) for char, glyph in saved["glyphs"].items()},

@@ -51,6 +51,8 @@ class FontFile:
                 font.flavor = None
                 font.save(unpacked)
                 self.content = unpacked.getvalue()
+            if self.content.endswith(b"ENDFONT"):  # FreeType ignores a BDF's unfinished last line
+                self.content += b"\n"
             self.face = freetype.Face(io.BytesIO(self.content))
             self.indices = self._read_charmap()
 
