@@ -78,7 +78,7 @@ class Drawing:
                 )
             font = PixelFont(
                 {chr(ord(char)): _parse_glyph(**glyph) for char, glyph in saved["glyphs"].items()},
-                str(saved["family"]),
+                str(saved["family"] or PixelFont.family),
                 saved["size"] and int(saved["size"]),
                 int(saved["ascent"]),
                 int(saved["descent"]),

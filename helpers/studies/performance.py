@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ class Case:
     with_memory: bool = False
 
 
+@cache
 def _whole_fonts() -> dict[str, PixelFont]:
     whole = (font for font in specimens() if font.drawn and len(font.glyphs) == 94)
     return {f.name: PixelFont(f.glyphs | {" ": Glyph.blank(4)}, f.name, 32, 26, 6) for f in whole}

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from helpers.fonts.bitmap import Glyph, PixelFont
 from helpers.fonts.export import set_text
-from helpers.spen.evaluation import hidden_iou
+from helpers.metrics import iou, mean_over_hidden
 from helpers.spen.model import Trace
 from helpers.views.strips import BLACK, BLUE, WHITE, letter_strip, to_picture
 
@@ -47,9 +47,9 @@ def completions(
     for label, font, shown in zip(labels, glyphs.split(1), visible.split(1)):
         rows.append((label[:30], letter_strip(font[0]) // 2 + 127))
         for name, model in models.items():
-            ink = model.complete(font, shown)[0] >= 0.5
-            score = hidden_iou(model, font, shown).item()
-            rows.append((f"{name}: {score:.0f}", letter_strip(ink, shown[0])))
+            ink = model.complete(font, shown) >= 0.5
+            score = 100 * mean_over_hidden(iou(ink.float(), font), shown).item()
+            rows.append((f"{name}: {score:.0f}", letter_strip(ink[0], shown[0])))
     return labelled_rows(rows)
 
 
