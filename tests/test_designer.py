@@ -14,11 +14,11 @@ from PIL import Image, ImageDraw, ImageFont
 from samples import pixel_font, shapes, spen, subset, write_bdf, write_ttf
 
 import helpers
-from helpers.designer.anatomy import Anatomy, topology
 from helpers.designer.data import split_specimens, without_twins
 from helpers.designer.drawing import EXAMPLE, read_drawing
 from helpers.designer.evaluation import overlaps
 from helpers.errors import InputError
+from helpers.fonts.anatomy import Anatomy, topology
 from helpers.fonts.bitmap import ASCII, CAPITALS, Glyph
 from helpers.fonts.outlines import contours, outline_bytes, postscript_name
 from helpers.views.editor import Editor

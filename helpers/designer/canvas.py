@@ -41,7 +41,14 @@ class Canvas(NamedTuple):
 
 
 #: The sizes that the model trains on.
-CANVASES = Canvas(8, 4, 10), Canvas(12, 4, 14), Canvas(16, 6, 20), Canvas(26, 8, 30)
+CANVASES = (
+    Canvas(8, 2, 8),
+    Canvas(8, 4, 10),
+    Canvas(10, 4, 12),
+    Canvas(12, 4, 14),
+    Canvas(16, 6, 20),
+    Canvas(26, 8, 30),
+)
 
 
 def extent(glyphs: Glyphs) -> Canvas:

@@ -19,7 +19,7 @@ _LARGEST_HELD_OUT_FAMILY = 12
 def without_twins(fonts: list[Specimen], others: list[Specimen]) -> list[Specimen]:
     """`fonts`, less those whose capitals nearly match a font in `others`."""
     ours, theirs = (
-        torch.from_numpy(np.stack([CANVASES[2].paint(font.glyphs, CAPITALS) for font in group]))
+        torch.from_numpy(np.stack([CANVASES[-2].paint(font.glyphs, CAPITALS) for font in group]))
         for group in (fonts, others)
     )
     twins = set(twin_pairs(ours, theirs, TWIN_IOU)[:, 0].tolist())

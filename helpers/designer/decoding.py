@@ -17,9 +17,7 @@ from helpers.fonts.bitmap import ASCII, Bitmap, Glyphs
 from helpers.hardware import mixed_precision
 from helpers.training.recipe import step_generator
 
-ROUNDS = 12
-_VARIANT_ROUNDS = 4  # fewer, as many variants are drawn at once
-_TEMPERATURE = 0.7
+ROUNDS = 4
 _LEAST_WIDTH = 8  # so that a cell has more pixels to change than there are glyphs
 _INK_BIAS = 0.3  # in logits; a missing pixel breaks a stroke, where a spare one only thickens it
 
@@ -42,22 +40,25 @@ class Decoder:
 
     @torch.inference_mode(False)
     @torch.no_grad()
-    def decode(self, known: Glyphs, chars: str, seed: int, rounds: int) -> tuple[Bitmap, Tensor]:
-        """Cells (chars, H, W), and their logits before any choice was made.
+    def drafts(
+        self, known: Glyphs, chars: str, count: int, seed: int, rounds: int, heat: float
+    ) -> tuple[Bitmap, Tensor]:
+        """Cells (count, chars, H, W), and their logits before any choice was made.
 
-        Seed 0 gives the best guess, and any other a sample.
+        Each draft fixes its pixels in another order. With `heat`, it also samples them.
         """
         every, ink, visible = self._begin(known, chars)
-        generator, heat = step_generator(seed), _TEMPERATURE * bool(seed)
-        ink, first = self._commit(every, ink, visible, rounds, generator, heat)
-        return ink[0, len(known) :].bool().numpy(), first[0, len(known) :]
+        logits = self._logits(every, ink, visible)
+        ink, visible = (part.expand(count, -1, -1, -1) for part in (ink, visible))
+        ink = self._commit(every, ink, visible, logits, rounds, step_generator(seed), heat)
+        return ink[:, len(known) :].bool().numpy(), logits[0, len(known) :]
 
     @torch.inference_mode(False)
     @torch.no_grad()
     def variants(self, known: Glyphs, chars: str, count: int, seed: int) -> Bitmap:
         """Cells (count, chars, H, W) that each contradict the model on one doubtful pixel.
 
-        The rest of the glyph then follows that pixel. Samples would mostly repeat the best guess.
+        The rest of the glyph then follows that pixel. Samples would often repeat the best guess.
         """
         every, ink, visible = self._begin(known, chars)
         logits, generator = self._logits(every, ink, visible), step_generator(seed)
@@ -65,7 +66,8 @@ class Decoder:
         places = torch.multinomial(odds, count, generator=generator).T
         forced = (places[..., None] == torch.arange(odds.shape[1])).unflatten(2, self.canvas.shape)
         ink = ink.where(visible, (logits < 0).float()).expand(forced.shape)
-        ink, _ = self._commit(every, ink, visible | forced, _VARIANT_ROUNDS, generator)
+        logits = self._logits(every, ink, visible | forced)
+        ink = self._commit(every, ink, visible | forced, logits, ROUNDS, generator)
         ink[..., self.cell or self.canvas.width :] = 0
         return ink[:, len(known) :].bool().numpy()
 
@@ -91,17 +93,17 @@ class Decoder:
         chars: str,
         ink: Tensor,
         visible: Tensor,
+        logits: Tensor,
         rounds: int,
         generator: torch.Generator,
         heat: float = 0.0,
-    ) -> tuple[Tensor, Tensor]:
-        """The ink with every pixel chosen, and the first round's logits."""
+    ) -> Tensor:
+        """The ink with every pixel chosen, given the first round's `logits`."""
         turn, chance = torch.rand(2, *ink.shape, generator=generator)
         for done in range(rounds):
-            logits = self._logits(chars, ink, visible)
-            if not done:
-                first = logits
+            if done:
+                logits = self._logits(chars, ink, visible)
             ink = ink.where(visible, (logits > heat * chance.logit(1e-6)).float())
             # Few pixels are fixed at first, as those are the ones that choose the design.
             visible = visible | (turn < ((done + 1) / rounds) ** 2)
-        return ink, first
+        return ink

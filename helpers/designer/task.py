@@ -1,7 +1,6 @@
 """Train the designer model: hide glyphs, reveal a share of their pixels, predict the rest."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,37 +8,34 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from helpers.designer.canvas import CANVASES, Canvas, extent
-from helpers.designer.data import split_specimens, without_twins
+from helpers.designer.canvas import CANVASES, Canvas, canvas_for, extent
+from helpers.designer.curriculum import DesignerCurriculum, training_fonts
+from helpers.designer.data import split_specimens
 from helpers.designer.model import DesignerConfig, rebuild
-from helpers.errors import check_number
+from helpers.errors import InputError
 from helpers.files import Pathlike
 from helpers.fonts.bitmap import ASCII, CAPITALS
-from helpers.fonts.material import Specimen, restyled
+from helpers.fonts.material import Specimen
 from helpers.hardware import default_device, mixed_precision
 from helpers.metrics import iou, mean_over_hidden
+from helpers.models import load_model
 from helpers.spen.inference import weighted_loss
 from helpers.spen.sets import compile_model
 from helpers.training import Preset, Recipe, Run, seeded, step_generator
 
 # (canvas, glyphs per font, share of the steps). Subsets keep the larger canvases affordable.
-_SHAPES = ((0, 94, 0.2), (0, 40, 0.2), (1, 64, 0.37), (2, 40, 0.16), (3, 32, 0.07))
+_SHAPES = (
+    (0, 94, 0.03),
+    (0, 36, 0.16),
+    (1, 36, 0.15),
+    (2, 94, 0.03),
+    (2, 36, 0.24),
+    (3, 36, 0.22),
+    (4, 32, 0.14),
+    (5, 24, 0.03),
+)
 _PATCHES_PER_SAMPLE = 2000  # so `batch` counts small fonts, and larger canvases get fewer
 _IMPORTANCE = torch.tensor([3.0 if c.isupper() else 2.0 if c.isalnum() else 1.0 for c in ASCII])
-
-
-@dataclass(frozen=True)
-class DesignerCurriculum:
-    """Shares of restyled and of rasterised fonts in training; the rest are real pixel fonts."""
-
-    restyled_share: float = 0.5
-    outline_share: float = 0.25
-    cuts: int = 40
-
-    def __post_init__(self) -> None:
-        check_number("restyled_share", self.restyled_share, 0, 1)
-        check_number("outline_share", self.outline_share, 0, 1 - self.restyled_share)
-        check_number("cuts", self.cuts, 1, 200, whole=True)
 
 
 PRESET = Preset(
@@ -63,10 +59,16 @@ class _Shelf:
     weight: Tensor
 
 
+def _suits(canvas: Canvas, font: Specimen) -> bool:
+    """Whether `canvas` holds the letters, and is no smaller than a completion would choose."""
+    letters = {char: glyph for char, glyph in font.glyphs.items() if char.isalnum()}
+    chosen = canvas_for({char: letters[char] for char in "AEGRS"}, font.monospaced)
+    return canvas.holds(extent(letters)) and canvas.holds(chosen)
+
+
 def _shelve(fonts: list[Specimen], weights: list[float], device: torch.device) -> list[_Shelf]:
     """Each font on the least canvas that holds its letters, and more rarely on the next."""
-    needs = [extent({c: g for c, g in f.glyphs.items() if c.isalnum()}) for f in fonts]
-    least = np.array([sum(not canvas.holds(need) for canvas in CANVASES) for need in needs])
+    least = np.array([sum(not _suits(canvas, font) for canvas in CANVASES) for font in fonts])
     shelves = []
     for size, canvas in enumerate(CANVASES):
         rows = np.flatnonzero((least == size) | (least == size - 1))
@@ -84,19 +86,10 @@ class DesignerTask:
     def __init__(self, recipe: Recipe, plan: DesignerCurriculum, device: torch.device) -> None:
         self.recipe, splits = recipe, split_specimens()
         drawn = [font for font in splits["train"] if font.drawn]
-        outlines = [font for font in splits["train"] if not font.drawn]
-        cuts = without_twins(restyled(drawn, plan.cuts), splits["validation"] + splits["test"])
-        sizes = Counter(font.family for font in drawn)
-        by_family = np.array([sizes[font.family] ** -0.5 for font in drawn])
-        weights = [
-            *by_family / by_family.sum() * (1 - plan.restyled_share - plan.outline_share),
-            *[plan.restyled_share / len(cuts)] * len(cuts),
-            *[plan.outline_share / len(outlines)] * len(outlines),
-        ]
-        self.shelves = _shelve(drawn + cuts + outlines, weights, device)
+        self.shelves = _shelve(*training_fonts(plan), device)
         scored = drawn[:: len(drawn) // 40], splits["validation"]
         self.scored = [_shelve(fonts, [1.0] * len(fonts), device) for fonts in scored]
-        self.description = asdict(plan) | {"pixel_fonts": len(drawn), "outlines": len(outlines)}
+        self.description = asdict(plan) | {"pixel_fonts": len(drawn)}
         self.starters = torch.stack([_member("AEGRS"), _member("AEGRSaegn2")])
         self.capitals, self.importance = _member(CAPITALS), _IMPORTANCE.to(device)
 
@@ -174,9 +167,14 @@ class DesignerTask:
 def prepare_designer(out: Pathlike | None = None, progress: bool = True, **settings: Any) -> Run:
     """A run of the `designer` preset that has yet to start."""
     plan, device = PRESET.changed(**settings), default_device()
-    task = DesignerTask(plan.recipe, plan.curriculum, device)
     with seeded(plan.recipe.seed):
         model = rebuild(asdict(plan.model))
+    if start := plan.curriculum.start:
+        trained = load_model(start, kind="designer")
+        if replace(trained.config, dropout=plan.model.dropout) != plan.model:
+            raise InputError(f"{start} has another shape. Give its settings: {trained.config}.")
+        model.load_state_dict(trained.state_dict())
+    task = DesignerTask(plan.recipe, plan.curriculum, device)
     if plan.recipe.compile and device.type == "cuda":
         compile_model(model)
     return Run(model.to(device), task, plan.recipe, out, progress)

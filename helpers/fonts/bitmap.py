@@ -54,6 +54,11 @@ class Glyph:
         """Height of the lowest ink above the baseline; negative for a descender."""
         return self.top - self.height
 
+    @property
+    def picture(self) -> tuple[int, int, bytes]:
+        """A key that glyphs share if only their spacing differs."""
+        return self.top, self.width, self.ink.tobytes()
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Glyph)

@@ -1,7 +1,8 @@
 """Openly licensed fonts on their own pixel grids, for `best` and `designer` to learn from."""
 
 import re
-from collections import Counter
+import string
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,6 +16,20 @@ from helpers.files import find_outside
 from helpers.fonts.bitmap import CAPITALS, Glyphs, is_monospaced, load_glyph_sets, raised
 from helpers.fonts.datasets import CORPUS
 from helpers.fonts.restyle import restyle
+
+# Characters that change hands together.
+_TRADED = (
+    "IJ",
+    "KX",
+    "MNW",
+    "Q",
+    "V",
+    "Y",
+    "Z",
+    string.ascii_lowercase,
+    string.digits,
+    string.punctuation,
+)
 
 
 @dataclass(frozen=True)
@@ -68,3 +83,27 @@ def restyled(fonts: list[Specimen], copies: int, chars: str | None = None) -> li
         for font in fonts
         for _ in range(round(copies / sizes[font.family] ** 0.5))
     ]
+
+
+def crossed(fonts: list[Specimen], rng: np.random.Generator, share: float = 0.5) -> list[Specimen]:
+    """`fonts`, each with a share of its freer letters taken from others with the same H and O.
+
+    Five letters then no longer give away the rest, so a model learns odds instead of fonts.
+    """
+
+    def build(font: Specimen) -> tuple[object, ...]:
+        return font.monospaced, font.glyphs["H"].picture, font.glyphs["O"].picture
+
+    kin = defaultdict(list)
+    for font in fonts:
+        kin[build(font)].append(font.glyphs)
+    found = []
+    for font in fonts:
+        glyphs, donors = dict(font.glyphs), kin[build(font)]
+        for chars in _TRADED:
+            donor = donors[rng.integers(len(donors))]
+            if rng.random() < share and sum(c in donor for c in chars) > 0.8 * len(chars):
+                glyphs = {c: g for c, g in glyphs.items() if c not in chars}
+                glyphs |= {c: donor[c] for c in chars if c in donor}
+        found.append(replace(font, glyphs=glyphs))
+    return found

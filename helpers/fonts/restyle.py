@@ -10,7 +10,7 @@ from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, magnified, slanted
 Style = Callable[[Glyph], Glyph]
 
 
-def _redrawn(glyph: Glyph, ink: Bitmap, rise: int = 0) -> Glyph:
+def redrawn(glyph: Glyph, ink: Bitmap, rise: int = 0) -> Glyph:
     advance = glyph.advance + ink.shape[1] - glyph.width
     return Glyph.cropped(ink, glyph.left, glyph.top + rise, advance) if ink.any() else glyph
 
@@ -18,12 +18,12 @@ def _redrawn(glyph: Glyph, ink: Bitmap, rise: int = 0) -> Glyph:
 def bolder(glyph: Glyph) -> Glyph:
     """Thicken upright strokes by a pixel, without closing one-pixel gaps."""
     ink = np.pad(glyph.ink, ((0, 0), (1, 2)))
-    return _redrawn(glyph, ink[:, 1:-1] | (ink[:, :-2] & ~ink[:, 2:]))
+    return redrawn(glyph, ink[:, 1:-1] | (ink[:, :-2] & ~ink[:, 2:]))
 
 
 def outlined(glyph: Glyph) -> Glyph:
     ink = np.pad(glyph.ink, 1)
-    return _redrawn(glyph, ndimage.binary_dilation(ink, np.ones((3, 3))) & ~ink, 2)
+    return redrawn(glyph, ndimage.binary_dilation(ink, np.ones((3, 3))) & ~ink, 2)
 
 
 def wider(glyph: Glyph, change: int) -> Glyph:
@@ -32,7 +32,7 @@ def wider(glyph: Glyph, change: int) -> Glyph:
     has_stem = (ink[:-2] & ink[1:-1] & ink[2:]).sum(0) > 0
     repeated = (ink[:, :-1] == ink[:, 1:]).all(0) & ~has_stem[1:] & (glyph.height > 2)
     starts = repeated & ~np.r_[False, repeated][:-1]
-    return _redrawn(glyph, ink.repeat(1 + change * np.r_[starts, False], 1))
+    return redrawn(glyph, ink.repeat(1 + change * np.r_[starts, False], 1))
 
 
 def taller(glyph: Glyph, change: int, low: int, high: int) -> Glyph:
@@ -45,7 +45,7 @@ def taller(glyph: Glyph, change: int, low: int, high: int) -> Glyph:
     cost = 4 * (ink[rows] != ink[rows + 1]).sum(1) + ink[rows + 1].sum(1)
     counts = np.ones(glyph.height, int)
     counts[rows[cost.argmin()] + 1] += change
-    return _redrawn(glyph, ink.repeat(counts, 0), change)
+    return redrawn(glyph, ink.repeat(counts, 0), change)
 
 
 def restyle(font: Glyphs, rng: np.random.Generator) -> Glyphs:

@@ -1,6 +1,7 @@
 """The parts and holes that a letter should have."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -15,11 +16,19 @@ _HOLES = (
     | dict.fromkeys("B8", 2)
 )
 _PARTS = dict.fromkeys('ij!?:;="', 2)
+_SIDES = ndimage.generate_binary_structure(2, 1)
 
 
 def topology(ink: Bitmap) -> tuple[int, int]:
     """The counts of parts and of holes."""
-    return count_parts(ink), ndimage.label(~np.pad(ink, 1))[1] - 1
+    return _topology(ink.shape, ink.tobytes())
+
+
+@lru_cache(2**16)  # small glyphs recur
+def _topology(shape: tuple[int, int], pixels: bytes) -> tuple[int, int]:
+    paper = np.ones((shape[0] + 2, shape[1] + 2), bool)
+    paper[1:-1, 1:-1] = ~np.frombuffer(pixels, bool).reshape(shape)
+    return count_parts(~paper), ndimage.label(paper, _SIDES)[1] - 1
 
 
 @dataclass(frozen=True)

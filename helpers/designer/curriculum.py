@@ -1,0 +1,64 @@
+"""The fonts that the designer model learns from, and how often it sees each."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from helpers.designer.data import split_specimens, without_twins
+from helpers.errors import check_number
+from helpers.fonts.bitmap import CAPITALS
+from helpers.fonts.invented import invent
+from helpers.fonts.material import Specimen, crossed, restyled
+from helpers.fonts.ornaments import ornament
+
+_SHARES = "invented_share", "restyled_share", "ornament_share", "outline_share"
+
+
+@dataclass(frozen=True)
+class DesignerCurriculum:
+    """The share of each kind of derived font; the rest are real pixel fonts.
+
+    There are `inventions` invented fonts, and up to `cuts` restyled ones for each real font.
+    `start` names a model to go on from, in place of random weights.
+    """
+
+    invented_share: float = 0.42
+    restyled_share: float = 0.27
+    ornament_share: float = 0.12
+    outline_share: float = 0.12
+    inventions: int = 6000
+    cuts: int = 40
+    start: str = ""
+
+    def __post_init__(self) -> None:
+        for name in _SHARES:
+            check_number(name, getattr(self, name), 0, 1)
+        check_number("the sum of the shares", 1 - self.real_share, 0, 1)
+        check_number("inventions", self.inventions, 10, 100_000, whole=True)
+        check_number("cuts", self.cuts, 1, 200, whole=True)
+
+    @property
+    def real_share(self) -> float:
+        return round(1 - sum(getattr(self, name) for name in _SHARES), 9)
+
+
+def training_fonts(plan: DesignerCurriculum) -> tuple[list[Specimen], list[float]]:
+    """The fonts, and their weights."""
+    splits, rng = split_specimens(), np.random.default_rng(0)
+    real = [font for font in splits["train"] if font.drawn]
+    outlines = [font for font in splits["train"] if not font.drawn]
+    cuts = without_twins(restyled(real, plan.cuts), splits["validation"] + splits["test"])
+    invented = [Specimen("", "", *invent(rng), drawn=True) for _ in range(plan.inventions)]
+    invented = [font for font in invented if set(CAPITALS) <= font.glyphs.keys()]
+    mixed = crossed(invented + cuts, rng)
+    plain = [mixed[index] for index in rng.integers(len(mixed), size=plan.inventions // 2)]
+    ornamented = [replace(font, glyphs=ornament(font.glyphs, rng)) for font in plain]
+
+    sizes = Counter(font.family for font in real)
+    by_family = np.array([sizes[font.family] ** -0.5 for font in real])
+    fonts, weights = real, (by_family / by_family.sum() * plan.real_share).tolist()
+    groups = mixed[: len(invented)], mixed[len(invented) :], ornamented, outlines
+    for name, group in zip(_SHARES, groups):
+        fonts, weights = fonts + group, weights + [getattr(plan, name) / len(group)] * len(group)
+    return fonts, weights
