@@ -6,11 +6,12 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
+from helpers.designer.alternatives import draw_alternatives
 from helpers.designer.decoding import ROUNDS, Decoder
 from helpers.designer.drawing import Drawing, read_drawing
 from helpers.designer.model import Designer
 from helpers.designer.spacing import Spacing
-from helpers.designer.vetting import draw_alternatives, draw_missing
+from helpers.designer.vetting import draw_missing
 from helpers.errors import InputError, check_choice, check_number
 from helpers.files import Pathlike, write_atomically
 from helpers.fonts.bitmap import ASCII, Glyph, PixelFont, raised, stands

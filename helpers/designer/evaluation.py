@@ -9,11 +9,12 @@ import pandas as pd
 import torch
 from tqdm.auto import tqdm
 
+from helpers.designer.alternatives import draw_alternatives
 from helpers.designer.canvas import Canvas
 from helpers.designer.data import split_specimens
 from helpers.designer.decoding import Decoder
 from helpers.designer.model import Designer
-from helpers.designer.vetting import draw_alternatives, draw_missing
+from helpers.designer.vetting import draw_missing
 from helpers.fonts.anatomy import topology
 from helpers.fonts.bitmap import ASCII, Glyphs
 from helpers.fonts.material import Specimen
