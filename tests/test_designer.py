@@ -1,4 +1,5 @@
 import io
+import json
 import re
 import string
 from dataclasses import replace
@@ -15,11 +16,12 @@ from samples import pixel_font, shapes, spen, subset, write_bdf, write_ttf
 
 import helpers
 from helpers.designer.data import split_specimens, without_twins
-from helpers.designer.drawing import EXAMPLE, read_drawing
+from helpers.designer.drawing import EXAMPLE, Drawing, read_drawing
 from helpers.designer.evaluation import overlaps
+from helpers.designer.lines import Lines
 from helpers.errors import InputError
 from helpers.fonts.anatomy import Anatomy, topology
-from helpers.fonts.bitmap import ASCII, CAPITALS, Glyph
+from helpers.fonts.bitmap import ASCII, CAPITALS, Glyph, PixelFont
 from helpers.fonts.outlines import contours, outline_bytes, postscript_name
 from helpers.views.editor import Editor
 
@@ -48,10 +50,7 @@ def test_contours_enclose_exactly_the_ink(ink):
 def test_every_glyph_is_there_distinct_and_on_consistent_lines(completed):
     glyphs = completed.font.glyphs
     assert {char: glyphs[char] for char in SUPPLIED} == SUPPLIED
-    assert (
-        len({(g.top, g.width, g.ink.tobytes()) for g in map(glyphs.get, ASCII) if g.ink.any()})
-        == 94
-    )
+    assert len({g.picture for g in map(glyphs.get, ASCII) if g.ink.any()}) == 94
     assert {(glyphs[c].top, glyphs[c].bottom) for c in "BCDFHKLMNOPTUVWXYZ"} == {
         (glyphs["E"].top, 0)
     }
@@ -187,6 +186,27 @@ def test_a_design_is_held_only_to_the_anatomy_that_it_keeps():
     open_form = Anatomy.of({"O": font["C"]})
     assert open_form.allows("D", font["C"])
     assert not open_form.allows("D", font["="])
+
+
+def test_lines_follow_the_drawn_glyphs_and_else_most_drafts():
+    low, high = pixel_font("6x10"), pixel_font("9x15")
+    drafts = [*high.items(), *high.items(), *low.items()]
+    assert [Lines({}, drafts).missed_by("p", font["p"]) for font in (low, high)] == [2, 0]
+    assert [Lines(subset("6x10", "n"), drafts).missed_by("o", f["o"]) for f in (low, high)] == [
+        0,
+        1,
+    ]
+
+
+@pytest.mark.parametrize("name", ["5x7", "helvB08", "Px_ATI_8x8"])
+def test_q_has_a_tail(name):
+    glyphs = helpers.complete_font(Drawing(PixelFont(subset(name, "AEGRS")), False)).font.glyphs
+    assert overlaps({"O": glyphs["Q"]}, glyphs, "O") < 0.93
+
+
+def test_a_drawing_without_a_name_is_untitled():
+    saved = json.loads(read_drawing(EXAMPLE).to_json()) | {"family": None}
+    assert Drawing.from_json(json.dumps(saved)).font.family == "Untitled"
 
 
 def test_held_out_families_and_their_twins_stay_out_of_training():

@@ -1,6 +1,7 @@
 """Invent plain pixel fonts from `data/skeletons.txt`, as there are few real ones to learn from."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -63,7 +64,7 @@ class _Design:
         self.widths, self.rows = self._widths(width), self._rows(height, radius)
         self.short_bar, self.g_bar = self.pick({0: 3, 1: 6, 2: 1.5}), self.pick({0: 6, 1: 3})
 
-    def pick(self, odds: dict[int, float]) -> int:
+    def pick(self, odds: Mapping[int, float]) -> int:
         weights = np.array(list(odds.values()), float)
         return list(odds)[self.rng.choice(len(odds), p=weights / weights.sum())]
 
@@ -82,13 +83,26 @@ class _Design:
         lower = less(normal, 0.6)
         wide = max(normal + self.pick({0: 5, 1: 2, 2: 3, 4: 0.5}), 2 * gap)
         wide = wide + wide % 2 if free and self.rng.random() > 0.15 else normal
-        widths = {"n": normal, "o": centred(normal, 3), "e": less(normal, 0.3), "w": wide}
-        widths |= {"j": less(normal, 0.8), "T": centred(normal, 1.5, 0), "l": lower}
-        widths |= {"W": wide + 2 * free * self.pick({0: 1, 1: 1}), "v": centred(lower, 2)}
-        widths |= {"k": normal + free * self.pick({0: 4, 1: 3 if normal == 3 else 0.8})}
-        widths |= {"X": self.pick({normal: 1} | {widths["o"]: 3}), "f": less(lower, 4)}
-        widths |= {"u": max(wide, lower), "d": self.pick({lower: 1} | {normal: 3})}
-        return widths | {"1": 0, "2": 1, "s": 2, "S": 4, "p": gap, "P": gap + 2}
+        odd = centred(normal, 3)
+        widths = {"n": normal, "o": odd, "w": wide, "l": lower}  # w is wide, and l lowercase
+        return widths | {
+            "e": less(normal, 0.3),  # E, F and L
+            "j": less(normal, 0.8),
+            "T": centred(normal, 1.5, 0),
+            "W": wide + 2 * free * self.pick({0: 1, 1: 1}),
+            "v": centred(lower, 2),
+            "k": normal + free * self.pick({0: 4, 1: 3 if normal == 3 else 0.8}),  # N
+            "X": self.pick({normal: 1} | {odd: 3}),
+            "f": less(lower, 4),
+            "u": max(wide, lower),  # m and w
+            "d": self.pick({lower: 1} | {normal: 3}),  # digits
+            "p": gap,  # a pair of strokes, and a little more
+            "P": gap + 2,
+            "1": 0,  # one stroke, two, a slab and a wide slab
+            "2": 1,
+            "s": 2,
+            "S": 4,
+        }
 
     def _rows(self, height: int, radius: int) -> dict[str, int]:
         thin, pick = self.pen.height, self.pick

@@ -24,8 +24,8 @@ def shadowed(glyph: Glyph, hollow: bool) -> Glyph:
 
 def screened(glyph: Glyph, keep: Callable[[np.ndarray, np.ndarray], Bitmap]) -> Glyph:
     """Only the ink that `keep` accepts, given its row above the baseline and its column."""
-    rows, columns = np.indices(glyph.ink.shape)
-    return redrawn(glyph, glyph.ink & keep(glyph.top - 1 - rows, columns))
+    rows = glyph.top - 1 - np.arange(glyph.height)
+    return redrawn(glyph, glyph.ink & keep(rows[:, None], np.arange(glyph.width)))
 
 
 def heavy_on_the_left(glyph: Glyph, extra: int) -> Glyph:
@@ -40,6 +40,13 @@ def _neighbourhoods(glyph: Glyph) -> np.ndarray:
     return ndimage.correlate(np.pad(glyph.ink, 1).astype(int), _BITS, mode="constant")
 
 
+def _flipped(glyph: Glyph, codes: list[int]) -> Glyph:
+    places = np.isin(_neighbourhoods(glyph), codes)
+    places[[0, -1]] = False  # keep the baseline and the heights
+    changed = redrawn(glyph, np.pad(glyph.ink, 1) ^ places, 1)
+    return changed if topology(changed.ink) == topology(glyph.ink) else glyph
+
+
 def with_quirk(font: Glyphs, rng: np.random.Generator) -> Glyphs:
     """Flip the centre of one 3x3 pattern throughout, which makes a serif, a notch or a fillet."""
     samples = [font[char] for char in "AEGRS"]
@@ -50,20 +57,10 @@ def with_quirk(font: Glyphs, rng: np.random.Generator) -> Glyphs:
             continue  # part of a straight edge
         mirrors = [pattern, pattern[:, ::-1], pattern[::-1], pattern[::-1, ::-1]]
         codes = [(mirror * _BITS).sum() for mirror in mirrors[: rng.choice([1, 2, 4])]]
-
-        def flipped(glyph: Glyph, codes: list[int] = codes) -> Glyph:
-            places = np.isin(_neighbourhoods(glyph), codes)
-            places[[0, -1]] = False  # keep the baseline and the heights
-            changed = redrawn(glyph, np.pad(glyph.ink, 1) ^ places, 1)
-            return changed if topology(changed.ink) == topology(glyph.ink) else glyph
-
-        changed = [flipped(glyph) for glyph in samples]
-        same_height = all(a.height == b.height for a, b in zip(changed, samples))
-        if (
-            same_height
-            and sum(a.ink.tobytes() != b.ink.tobytes() for a, b in zip(changed, samples)) > 1
-        ):
-            return {char: flipped(glyph) for char, glyph in font.items()}
+        pairs = [(glyph.ink, _flipped(glyph, codes).ink) for glyph in samples]
+        shown = sum(old.tobytes() != new.tobytes() for old, new in pairs)
+        if shown > 1 and all(len(old) == len(new) for old, new in pairs):
+            return {char: _flipped(glyph, codes) for char, glyph in font.items()}
     return font
 
 

@@ -26,7 +26,10 @@ _POINT = re.compile(r"(~ )?([a-zA-Z])([+-]\d)?([a-zA-Z])([+-]\d)?([)(}\[_<']?)")
 
 @dataclass(frozen=True)
 class Pen:
-    """`corners` holds the radius at the lower left, upper left, lower right and upper right."""
+    """`corners` holds the radius at the lower left, upper left, lower right and upper right.
+
+    With `flat_bowls`, small bowls such as those of B and S get a smaller one.
+    """
 
     width: int = 1
     height: int = 1
@@ -90,10 +93,9 @@ def _trace(stops: list[tuple[Point, str]], pen: Pen) -> Iterator[Point]:
 def _corner(
     before: Point, point: Point, after: Point, shares: tuple[int, int], mark: str, pen: Pen
 ) -> list[Point]:
-    (x, y), (ax, ay), (bx, by) = (
-        point,
-        *((px - point[0], py - point[1]) for px, py in (before, after)),
-    )
+    """The points that round a right angle; any other angle stays sharp."""
+    x, y = point
+    ax, ay, bx, by = before[0] - x, before[1] - y, after[0] - x, after[1] - y
     if ax * ay or bx * by or ax * bx + ay * by:
         return [point]
     a, b = abs(ax + ay), abs(bx + by)
