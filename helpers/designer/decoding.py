@@ -4,7 +4,6 @@ Cutting one pass at 0.5 blends rival designs. So pixels are fixed over several r
 round sees the choices made so far.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,7 +21,7 @@ ROUNDS = 4
 HEAT = 0.8
 _LEAST_WIDTH = 8  # so that a cell has more pixels to change than there are glyphs
 _INK_BIAS = 0.3  # in logits; a missing pixel breaks a stroke, where a spare one only thickens it
-_FEW_KNOWN = 20
+_PIXELS_AT_ONCE = 2**16  # bounds the memory that drafts of a large font take
 
 
 def context_for(chars: str, drawn: Glyphs, generated: Glyphs) -> Glyphs:
@@ -48,6 +47,8 @@ class Decoder:
             canvas = canvas._replace(width=min(canvas.width, max(cell // 2 * 2 + 2, _LEAST_WIDTH)))
         return cls(model, canvas, SPACINGS[1 + monospaced], cell)
 
+    @torch.inference_mode(False)
+    @torch.no_grad()
     def drafts(
         self, known: Glyphs, chars: str, count: int, seed: int, rounds: int, heat: float
     ) -> tuple[Bitmap, Tensor]:
@@ -55,61 +56,48 @@ class Decoder:
 
         Each draft fixes its pixels in another order. With `heat`, it also samples them.
         """
-        generator = step_generator(seed)
+        every, ink, visible = self._begin(known, chars)
+        logits = self._logits(every, ink, visible)
+        ink, visible = (part.expand(count, -1, -1, -1) for part in (ink, visible))
+        ink = self._commit(every, ink, visible, logits, rounds, step_generator(seed), heat)
+        return ink[:, len(known) :].bool().numpy(), logits[0, len(known) :]
 
-        def draft(every: str, ink: Tensor, visible: Tensor, logits: Tensor) -> Tensor:
-            ink, visible = (part.expand(count, -1, -1, -1) for part in (ink, visible))
-            return self._commit(every, ink, visible, logits, rounds, generator, heat)
-
-        return self._in_groups(known, chars, draft)
-
+    @torch.inference_mode(False)
+    @torch.no_grad()
     def variants(self, known: Glyphs, chars: str, count: int, seed: int) -> Bitmap:
         """Cells (count, chars, H, W) that each contradict the model on one doubtful pixel.
 
         The rest of the glyph then follows that pixel. Samples would often repeat the best guess.
         """
-        generator = step_generator(seed)
+        every, ink, visible = self._begin(known, chars)
+        logits, generator = self._logits(every, ink, visible), step_generator(seed)
+        odds = (-logits[0].abs()).exp().flatten(1)
+        places = torch.multinomial(odds, count, generator=generator).T
+        forced = (places[..., None] == torch.arange(odds.shape[1])).unflatten(2, self.canvas.shape)
+        ink, visible = (
+            ink.where(visible, (logits < 0).float()).expand(forced.shape),
+            visible | forced,
+        )
+        ink = self._commit(
+            every, ink, visible, self._logits(every, ink, visible), ROUNDS, generator
+        )
+        ink[..., self.cell or self.canvas.width :] = 0
+        return ink[:, len(known) :].bool().numpy()
 
-        def vary(every: str, ink: Tensor, visible: Tensor, logits: Tensor) -> Tensor:
-            odds = (-logits[0].abs()).exp().flatten(1)
-            places = torch.multinomial(odds, count, generator=generator).T
-            forced = places[..., None] == torch.arange(odds.shape[1])
-            ink = ink.where(visible, (logits < 0).float()).expand(count, -1, -1, -1)
-            visible = visible | forced.unflatten(2, self.canvas.shape)
-            logits = self._logits(every, ink, visible)
-            return self._commit(every, ink, visible, logits, ROUNDS, generator)
-
-        return self._in_groups(known, chars, vary)[0]
-
-    @torch.inference_mode(False)
-    @torch.no_grad()
-    def _in_groups(
-        self, known: Glyphs, chars: str, draw: Callable[[str, Tensor, Tensor, Tensor], Tensor]
-    ) -> tuple[Bitmap, Tensor]:
-        """Draw capitals, other letters and punctuation apart, lest they drown a few known glyphs.
-
-        `draw` gets the characters, the known ones first, and their ink, mask and logits.
-        """
-        apart = len(known) <= _FEW_KNOWN and len(chars) > _FEW_KNOWN
-        kinds = [apart * (char.isupper() + char.isalnum()) for char in chars]
-        groups = [
-            "".join(c for c, k in zip(chars, kinds) if k == kind) for kind in sorted(set(kinds))
-        ]
-        inks, firsts = [], []
-        for group in groups:
-            every = "".join(known) + group
-            ink = torch.from_numpy(self.canvas.paint(known, every)).float()[None]
-            visible = torch.zeros_like(ink, dtype=torch.bool)
-            visible[:, : len(known)] = True
-            logits = self._logits(every, ink, visible)
-            inks.append(draw(every, ink, visible, logits)[:, len(known) :])
-            firsts.append(logits[0, len(known) :])
-        order = list(map("".join(groups).index, chars))
-        cells = torch.cat(inks, 1)[:, order].bool().numpy()
-        cells[..., self.cell or self.canvas.width :] = False
-        return cells, torch.cat(firsts)[order]
+    def _begin(self, known: Glyphs, chars: str) -> tuple[str, Tensor, Tensor]:
+        """All the characters, the known ones first, with their ink and mask (1, G, H, W)."""
+        every = "".join(known) + chars
+        ink = torch.from_numpy(self.canvas.paint(known, every)).float()[None]
+        visible = torch.zeros_like(ink, dtype=torch.bool)
+        visible[:, : len(known)] = True
+        return every, ink, visible
 
     def _logits(self, chars: str, ink: Tensor, visible: Tensor) -> Tensor:
+        at_once = max(_PIXELS_AT_ONCE // ink[0].numel(), 1)
+        parts = zip(ink.split(at_once), visible.split(at_once))
+        return torch.cat([self._infer(chars, *part) for part in parts])
+
+    def _infer(self, chars: str, ink: Tensor, visible: Tensor) -> Tensor:
         letters = torch.tensor([ASCII.index(char) for char in chars]).repeat(len(ink), 1)
         spacing = torch.full((len(ink),), SPACINGS.index(self.spacing))
         inputs = (part.to(self.model.device) for part in (ink, visible, letters, spacing))
