@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from helpers.designer.data import split_specimens, without_twins
-from helpers.errors import check_number
+from helpers.designer.data import learned_from, split_specimens, without_twins
+from helpers.errors import check_flag, check_number
 from helpers.fonts.bitmap import CAPITALS
 from helpers.fonts.invented import invent
 from helpers.fonts.material import Specimen, crossed, restyled
@@ -20,7 +20,8 @@ class DesignerCurriculum:
     """The share of each kind of derived font; the rest are real pixel fonts.
 
     There are `inventions` invented fonts, and up to `cuts` restyled ones for each real font.
-    `start` names a model to go on from, in place of random weights.
+    `start` names a model to go on from, in place of random weights. A `refit` also learns from the
+    validation fonts, whose score then means nothing; use it with `checks=1`, once all is chosen.
     """
 
     invented_share: float = 0.42
@@ -30,6 +31,7 @@ class DesignerCurriculum:
     inventions: int = 6000
     cuts: int = 40
     start: str = ""
+    refit: bool = False
 
     def __post_init__(self) -> None:
         for name in _SHARES:
@@ -37,6 +39,7 @@ class DesignerCurriculum:
         check_number("the sum of the shares", 1 - self.real_share, 0, 1)
         check_number("inventions", self.inventions, 10, 100_000, whole=True)
         check_number("cuts", self.cuts, 1, 200, whole=True)
+        check_flag("refit", self.refit)
 
     @property
     def real_share(self) -> float:
@@ -46,9 +49,11 @@ class DesignerCurriculum:
 def training_fonts(plan: DesignerCurriculum) -> tuple[list[Specimen], list[float]]:
     """The fonts, and their weights."""
     splits, rng = split_specimens(), np.random.default_rng(0)
-    real = [font for font in splits["train"] if font.drawn]
-    outlines = [font for font in splits["train"] if not font.drawn]
-    cuts = without_twins(restyled(real, plan.cuts), splits["validation"] + splits["test"])
+    sources = learned_from(plan.refit)
+    real = [font for font in sources if font.drawn]
+    outlines = [font for font in sources if not font.drawn]
+    held_out = splits["test"] + ([] if plan.refit else splits["validation"])
+    cuts = without_twins(restyled(real, plan.cuts), held_out)
     invented = [Specimen("", "", *invent(rng), drawn=True) for _ in range(plan.inventions)]
     invented = [font for font in invented if set(CAPITALS) <= font.glyphs.keys()]
     mixed = crossed(invented + cuts, rng)

@@ -9,7 +9,7 @@ import torch
 
 from helpers.designer.canvas import CANVASES
 from helpers.fonts.bitmap import CAPITALS
-from helpers.fonts.material import Specimen, specimens
+from helpers.fonts.material import Specimen, paper_specimens, specimens
 from helpers.fonts.splits import twin_pairs
 
 TWIN_IOU = 0.9
@@ -46,3 +46,20 @@ def split_specimens() -> dict[str, list[Specimen]]:
             splits[side(font.family)].append(font)
     splits["train"] = without_twins(splits["train"], splits["validation"] + splits["test"])
     return splits
+
+
+def learned_from(refit: bool) -> list[Specimen]:
+    """The training fonts, and for a `refit` the validation fonts too."""
+    train, validation, test = split_specimens().values()
+    return train + without_twins(validation, test) if refit else train
+
+
+def unseen_paper_fonts() -> list[Specimen]:
+    """More validation fonts: the paper's, less its test split and relatives of any in training.
+
+    Their licences keep them out of training.
+    """
+    seen = [font for font in learned_from(refit=True) if font.drawn]
+    families = {font.family for font in seen}
+    fonts = paper_specimens("train") + paper_specimens("validation")
+    return without_twins([font for font in fonts if font.family not in families], seen)

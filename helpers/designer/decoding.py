@@ -41,7 +41,9 @@ class Decoder:
     cell: int | None = None
 
     @classmethod
-    def for_glyphs(cls, model: Designer, drawn: Glyphs, monospaced: bool) -> Self:
+    def for_glyphs(cls, model: Designer, drawn: Glyphs, monospaced: bool | None) -> Self:
+        if monospaced is None:
+            return cls(model, canvas_for(drawn, False))
         cell, canvas = Spacing.of(drawn, monospaced).cell, canvas_for(drawn, monospaced)
         if cell:  # blank columns cost time, and the scores are the same without them
             canvas = canvas._replace(width=min(canvas.width, max(cell // 2 * 2 + 2, _LEAST_WIDTH)))

@@ -59,22 +59,23 @@ class _Shelf:
     weight: Tensor
 
 
-def _suits(canvas: Canvas, font: Specimen) -> bool:
-    """Whether `canvas` holds the letters, and is no smaller than a completion would choose."""
+def _least_canvas(font: Specimen) -> int:
+    """The index of the first that holds the letters, and is no smaller than a completion's."""
     letters = {char: glyph for char, glyph in font.glyphs.items() if char.isalnum()}
-    chosen = canvas_for({char: letters[char] for char in "AEGRS"}, font.monospaced)
-    return canvas.holds(extent(letters)) and canvas.holds(chosen)
+    chosen = canvas_for({char: letters[char] for char in "AEGRS"}, bool(font.monospaced))
+    needed = Canvas(*map(max, extent(letters), chosen))
+    return sum(not canvas.holds(needed) for canvas in CANVASES)
 
 
 def _shelve(fonts: list[Specimen], weights: list[float], device: torch.device) -> list[_Shelf]:
     """Each font on the least canvas that holds its letters, and more rarely on the next."""
-    least = np.array([sum(not _suits(canvas, font) for canvas in CANVASES) for font in fonts])
+    least = np.array([_least_canvas(font) for font in fonts])
     shelves = []
     for size, canvas in enumerate(CANVASES):
         rows = np.flatnonzero((least == size) | (least == size - 1))
         cells = np.array([canvas.paint(fonts[row].glyphs) for row in rows], bool)
         ink = torch.from_numpy(cells).view(len(rows), len(ASCII), *canvas.shape)
-        spacing = torch.tensor([1 + fonts[row].monospaced for row in rows])
+        spacing = torch.tensor([1 + bool(fonts[row].monospaced) for row in rows])
         weight = np.array(weights)[rows] * np.where(least[rows] == size, 1, 0.25)
         shelves.append(_Shelf(ink.to(device), ink.flatten(2).any(2), spacing, torch.tensor(weight)))
     return shelves

@@ -1,8 +1,10 @@
 """Invent plain pixel fonts from `data/skeletons.txt`, as there are few real ones to learn from."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +47,7 @@ class _Design:
         thick = self.pick({1: 60, 2: 33, 3: 8 * (height > 6)})
         thin = min(self.pick({1: 9, 2: 10, 3: 3}), thick, (height - 2) // 3)
         aspect = rng.lognormal(np.log(0.82 if height < 7 else 0.68), 0.2)
+        aspect *= self.pick({2: 5, 3: height < 10}) / 2
         width = max(round(height * aspect + 0.9 * (thick - 1)) - thick, thick + 1)
         room = min(width - thick, height - 4)
         radius = self.pick(
@@ -65,8 +68,8 @@ class _Design:
         self.short_bar, self.g_bar = self.pick({0: 3, 1: 6, 2: 1.5}), self.pick({0: 6, 1: 3})
 
     def pick(self, odds: Mapping[int, float]) -> int:
-        weights = np.array(list(odds.values()), float)
-        return list(odds)[self.rng.choice(len(odds), p=weights / weights.sum())]
+        totals = list(accumulate(odds.values()))
+        return list(odds)[bisect(totals, self.rng.random() * totals[-1])]
 
     def _widths(self, normal: int) -> dict[str, int]:
         gap, free = self.pen.width + 1, not self.monospaced
@@ -171,6 +174,8 @@ def invent(rng: np.random.Generator) -> tuple[Glyphs, bool]:
     for char, options in skeletons().items():
         if char in "aes" and design.rows["x"] < 2 * (design.pen.height + 1):
             continue
+        if char in "#*" and design.pen.width > 1:  # a broad pen fills their gaps
+            continue
         whim = rng.random() < _WHIM and char not in "Iil"
         scores = [
             np.log(option.odds[design.blocky] + 1e-9)
@@ -178,10 +183,11 @@ def invent(rng: np.random.Generator) -> tuple[Glyphs, bool]:
             for option in options
         ]
         for index in np.argsort(scores)[::-1]:
-            _, _, width, strokes = options[index]
+            trait, _, width, strokes = options[index]
             glyph = draw(strokes, *design.places(design.widths[width]), design.pen)
             is_copy = char not in "0l|" and glyph.picture in taken
-            if not is_copy and not _is_blot(glyph, design.pen) and anatomy.allows(char, glyph):
+            is_sound = trait in ("small", "open") or anatomy.allows(char, glyph)
+            if is_sound and not is_copy and not _is_blot(glyph, design.pen):
                 glyphs[char] = glyph
                 taken.add(glyph.picture)
                 break

@@ -14,7 +14,8 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.files import find_outside
 from helpers.fonts.bitmap import CAPITALS, Glyphs, is_monospaced, load_glyph_sets, raised
-from helpers.fonts.datasets import CORPUS
+from helpers.fonts.datasets import CORPUS, load_fonts
+from helpers.fonts.regrid import on_own_grid
 from helpers.fonts.restyle import restyle
 
 # Characters that change hands together.
@@ -34,12 +35,15 @@ _TRADED = (
 
 @dataclass(frozen=True)
 class Specimen:
-    """A font whose capitals stand on the baseline. `drawn` is false for rasterised outlines."""
+    """A font whose capitals stand on the baseline. `drawn` is false for rasterised outlines.
+
+    `monospaced` is None where the source does not say.
+    """
 
     name: str
     family: str
     glyphs: Glyphs
-    monospaced: bool
+    monospaced: bool | None
     drawn: bool
     corpus_split: str = "train"
 
@@ -73,6 +77,16 @@ def specimens() -> list[Specimen]:
                 if (font := FontFile(path)).native_size:
                     found.append((path.stem, font.family, native_glyphs(font), True, "train"))
     return [_specimen(*entry) for entry in found if set(CAPITALS) <= entry[2].keys()]
+
+
+def paper_specimens(split: str) -> list[Specimen]:
+    """The capitals of those of the paper's fonts whose pixel grid can be recovered."""
+    fonts = load_fonts("dafont").require(split)
+    return [
+        replace(_specimen(name, name, glyphs, True, split), monospaced=None)
+        for name, cells in zip(fonts.names, fonts.glyphs.bool().numpy())
+        if (glyphs := on_own_grid(cells))
+    ]
 
 
 def restyled(fonts: list[Specimen], copies: int, chars: str | None = None) -> list[Specimen]:
