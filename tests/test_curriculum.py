@@ -11,7 +11,14 @@ from helpers.fonts.anatomy import Anatomy, topology
 from helpers.fonts.bitmap import ASCII, CAPITALS
 from helpers.fonts.invented import invent, skeletons
 from helpers.fonts.material import Specimen, crossed
-from helpers.fonts.ornaments import heavy_on_the_left, ornament, shadowed, with_quirk
+from helpers.fonts.ornaments import (
+    heavy_on_the_left,
+    heavy_row,
+    knocked_out,
+    ornament,
+    shadowed,
+    with_quirk,
+)
 from helpers.fonts.strokes import Pen, draw
 from helpers.presets import prepare
 
@@ -66,6 +73,9 @@ def test_ornaments_keep_every_glyph_and_a_quirk_its_anatomy(rng):
 def test_known_ornaments():
     corner = draw("lm lb cb", COLUMNS, ROWS, Pen())
     assert rows(heavy_on_the_left(corner, 1)) == "##.. ##.. ####"
+    assert rows(heavy_row(corner, 1, 1)) == "#.. #.. ### ###"
+    tile = knocked_out(corner, 4, rounded=True)
+    assert (rows(tile), tile.bottom) == (".###. ##### #.### #.### #...# .###.", 0)
     assert rows(shadowed(corner, hollow=True)) == "###... #.##.. #.###. #...## ###### .#####"
 
 

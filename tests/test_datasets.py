@@ -9,14 +9,15 @@ from samples import pixel_font, subset, write_bdf, write_smooth, write_ttf
 
 import helpers
 from helpers.errors import InputError
-from helpers.fonts.bitmap import CAPITALS, Glyph
+from helpers.fonts.bitmap import CAPITALS, Glyph, enlarge, stamp
 from helpers.fonts.datasets import CORPUS
 from helpers.fonts.reader import FontFile
+from helpers.fonts.regrid import recover_grid
 from helpers.fonts.render import render_capitals
 from helpers.fonts.splits import TWIN_IOU, assign_splits, family_key
 from helpers.metrics import font_similarity
 from helpers.spen.baselines import AverageBaseline
-from helpers.spen.extra import TWIN_SHAPE, closest_shape, enlarged, on_own_grid, recover_grid
+from helpers.spen.extra import TWIN_SHAPE, closest_shape, enlarged, on_own_grid
 
 
 def test_the_corpus_is_large_licensed_and_credited(corpus):
@@ -123,3 +124,16 @@ def test_an_enlarged_font_gives_its_grid_back():
     for cell, glyph in zip(cells, font.values()):
         cell[: 3 * glyph.height, : 3 * glyph.width] = np.kron(glyph.ink, np.ones((3, 3)))
     assert recover_grid(cells) == {char: replace(g, left=0, advance=0) for char, g in font.items()}
+
+
+@pytest.mark.parametrize("scale", [2, 2.7, 3.4])
+def test_a_strict_grid_is_exact_at_any_scale_and_refuses_a_stray_pixel(scale):
+    font = subset("5x7", CAPITALS)
+    cells = np.zeros((26, 32, 32), bool)
+    for cell, glyph in zip(cells, font.values()):
+        stamp(cell, enlarge(glyph.ink, scale), 0, 0)
+    found = recover_grid(cells, strict=True)
+    assert all(found[char].picture == glyph.picture for char, glyph in font.items())
+    cells[CAPITALS.index("L"), 0, 6] = True
+    assert recover_grid(cells)
+    assert recover_grid(cells, strict=True) is None

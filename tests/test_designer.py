@@ -15,18 +15,20 @@ from PIL import Image, ImageDraw, ImageFont
 from samples import pixel_font, shapes, spen, subset, write_bdf, write_ttf
 
 import helpers
-from helpers.designer.data import split_specimens, without_twins
+from helpers.designer.data import learned_from, split_specimens, without_twins
 from helpers.designer.drawing import EXAMPLE, Drawing, read_drawing
-from helpers.designer.evaluation import overlaps
+from helpers.designer.evaluation import evaluate_designer, overlaps
 from helpers.designer.lines import Lines
 from helpers.errors import InputError
 from helpers.fonts.anatomy import Anatomy, topology
 from helpers.fonts.bitmap import ASCII, CAPITALS, Glyph, PixelFont
+from helpers.fonts.material import Specimen
 from helpers.fonts.outlines import contours, outline_bytes, postscript_name
 from helpers.views.editor import Editor
 
 DIAMOND = Glyph(np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], bool), -1, 12, 5)
 SUPPLIED = subset("helvR10", "AEGRS") | {"é": DIAMOND, "😀": replace(DIAMOND, ink=~DIAMOND.ink)}
+DASH = Glyph(np.ones((1, 5), bool), 0, -1, 6)
 OUTLINES = [".ttf", ".otf", ".woff2"]
 
 
@@ -213,6 +215,27 @@ def test_held_out_families_and_their_twins_stay_out_of_training():
     train, validation, test = split_specimens().values()
     assert not {font.family for font in train} & {font.family for font in validation + test}
     assert len(without_twins(test, train)) == len(test) > 0
+
+
+def test_a_refit_adds_the_validation_fonts_and_no_test_font():
+    train, _, test = split_specimens().values()
+    fonts = learned_from(refit=True)
+    assert len(fonts) > len(learned_from(refit=False)) == len(train)
+    assert not {font.family for font in fonts} & {font.family for font in test}
+    assert len(without_twins(test, fonts)) == len(test)
+
+
+def test_capitals_of_unknown_spacing_are_scored_without_being_seen():
+    glyphs = subset("6x10", CAPITALS)
+    fonts = [
+        Specimen(name, name, found, None, True)
+        for name, found in (("real", glyphs), ("dashes", glyphs | dict.fromkeys("BCD", DASH)))
+    ]
+    scores = evaluate_designer(helpers.load_model("designer"), fonts, alternatives=0)
+    assert set(scores["class"]) == {"capitals"}
+    real, dashes = scores.query("method == 'designer'").set_index("font")["iou"][["real", "dashes"]]
+    assert real > 70
+    assert dashes == pytest.approx(real - 100 * 3 / 21, abs=4)
 
 
 def test_the_editor_paints_undoes_and_autosaves(tmp_path):

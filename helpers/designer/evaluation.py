@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 
 from helpers.designer.alternatives import draw_alternatives
 from helpers.designer.canvas import Canvas
-from helpers.designer.data import split_specimens
+from helpers.designer.data import learned_from
 from helpers.designer.decoding import Decoder
 from helpers.designer.model import Designer
 from helpers.designer.vetting import draw_missing
@@ -66,32 +66,34 @@ def _rows(
     return rows
 
 
-def _offers(decoder: Decoder, drawn: Glyphs, guess: Glyphs, count: int) -> list[Glyphs]:
-    """The best guess and its alternatives, as `count` fonts."""
-    found = draw_alternatives(decoder, drawn, guess, "".join(guess), count - 1)
-    choices = {char: [guess[char], *found[char]] * count for char in guess}
+def _offers(decoder: Decoder, drawn: Glyphs, guess: Glyphs, chars: str, count: int) -> list[Glyphs]:
+    """The best guess at `chars` and its alternatives, as `count` fonts."""
+    found = draw_alternatives(decoder, drawn, guess, chars, count - 1)
+    choices = {char: [guess[char], *found[char]] * count for char in chars}
     return [{char: glyphs[rank] for char, glyphs in choices.items()} for rank in range(count)]
 
 
 def evaluate_designer(
     model: Designer,
-    split: str = "test",
+    fonts: list[Specimen],
     starters: tuple[str, ...] = STARTERS,
     alternatives: int = 8,
 ) -> pd.DataFrame:
     """A row for the first font of each family, each starter set, method and class of glyph.
 
-    The model is given the starter glyphs and whether the font is monospaced, as a font file says.
+    The model is given the starter glyphs and, if its file says, whether the font is monospaced.
+    The baseline searches the real and outline fonts that the model learned from.
     """
-    splits, rows = split_specimens(), []
+    train, rows = learned_from(model.record["settings"].get("refit", False)), []
     for starter in starters:
-        nearest = nearest_font(splits["train"], starter)
-        families = {f.family: f for f in splits[split][::-1] if set(starter) <= f.glyphs.keys()}
+        nearest = nearest_font(train, starter)
+        families = {f.family: f for f in fonts[::-1] if set(starter) <= f.glyphs.keys()}
         for font in tqdm(families.values(), starter):
             drawn = {char: font.glyphs[char] for char in starter}
             decoder = Decoder.for_glyphs(model, drawn, font.monospaced)
             guess, neighbours = draw_missing(decoder, drawn)[0], nearest(drawn)
-            offers = _offers(decoder, drawn, guess, alternatives) if alternatives else []
+            scored = "".join(char for char in guess if char in font.glyphs)
+            offers = _offers(decoder, drawn, guess, scored, alternatives) if alternatives else []
             about = {"font": font.name, "family": font.family, "starter": starter}
             for method, ours, others in (
                 ("designer", guess, offers),

@@ -15,7 +15,7 @@ from helpers.errors import InputError
 from helpers.files import find_outside
 from helpers.fonts.bitmap import CAPITALS, Glyphs, is_monospaced, load_glyph_sets, raised
 from helpers.fonts.datasets import CORPUS, load_fonts
-from helpers.fonts.regrid import on_own_grid
+from helpers.fonts.regrid import recover_grid
 from helpers.fonts.restyle import restyle
 
 # Characters that change hands together.
@@ -85,7 +85,7 @@ def paper_specimens(split: str) -> list[Specimen]:
     return [
         replace(_specimen(name, name, glyphs, True, split), monospaced=None)
         for name, cells in zip(fonts.names, fonts.glyphs.bool().numpy())
-        if (glyphs := on_own_grid(cells))
+        if (glyphs := recover_grid(cells, strict=True))
     ]
 
 

@@ -6,48 +6,40 @@ import numpy as np
 
 from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyph, Glyphs
 
-_PITCHES = np.arange(200, 800) / 100  # under two, rounded edges would fit any grid
-_MOST_MISS = 0.45  # of a font's pixel; rounding also keeps a miss within one of the picture's
+
+_STRICT_MISS = 0.35  # of a font pixel; nearer to a half, hinted stems come out uneven
 
 
-def _edges(ink: Bitmap) -> np.ndarray:
-    """The rows that differ from the one above."""
-    return np.flatnonzero(np.diff(ink, axis=0, prepend=False, append=False).any(1))
+def _runs(ink: Bitmap) -> tuple[np.ndarray, np.ndarray]:
+    """Where each run of equal rows starts, and its length."""
+    starts = np.flatnonzero(np.r_[True, (ink[1:] != ink[:-1]).any(1)])
+    return starts, np.diff(starts, append=len(ink))
 
 
-def _find_pitch(cells: Bitmap) -> float | None:
-    """The size of a pixel, if one explains every run of equal rows or columns, and their sums."""
-    edges = [_edges(ink) for cell in cells for ink in (cell, cell.T)]
-    lengths = np.concatenate([np.r_[np.diff(found), np.ptp(found)] for found in edges])
-    pitches = _PITCHES[:, None]
-    misses = np.abs(lengths - np.round(lengths / pitches).clip(1) * pitches)
-    fits = (misses < np.minimum(_MOST_MISS * pitches, 1.05)).all(1)
-    if not fits.any():
-        return None
-    fits &= 0.8 * _PITCHES[fits].max() < _PITCHES  # half of the true size fits too
-    return float(_PITCHES[np.where(fits, np.square(misses).mean(1), np.inf).argmin()])
+def recover_grid(cells: Bitmap, *, strict: bool = False) -> Glyphs | None:
+    """The small bitmaps that these 26 letters are an enlargement of, if there are any.
 
-
-def _shrunk(ink: Bitmap, pitch: float) -> Bitmap:
-    """One row for each pixel of the font, from the first ink to the last."""
-    edges = _edges(ink)
-    return ink[edges[:-1]].repeat(np.round(np.diff(edges) / pitch).astype(int), 0)
-
-
-def on_own_grid(cells: Bitmap) -> Glyphs | None:
-    """The capitals (26, H, W) in their own pixels; None if the grid is unclear.
-
-    The paper's rendering lifts a letter that has a tail, so one that ends low hangs from the top.
+    A few may be off by a row or column, unless `strict`, which refuses any font in doubt.
     """
-    if not cells.any((1, 2)).all() or not (pitch := _find_pitch(cells)):
+    inks = [Glyph.cropped(cell, 0, 0, 0).ink for cell in cells]
+    if not all(ink.size for ink in inks):
         return None
-    top, baseline = (mode(_edges(cell)[end] for cell in cells) for end in (0, -1))
-    glyphs = {}
-    for char, cell in zip(CAPITALS, cells):
-        ink = _shrunk(_shrunk(cell, pitch).T, pitch).T
-        if ink.shape != tuple(round(np.ptp(_edges(side)) / pitch) for side in (cell, cell.T)):
-            return None
-        rise = baseline - _edges(cell)[-1]
-        height = (baseline - top) / pitch if rise < 0 else rise / pitch + len(ink)
-        glyphs[char] = Glyph(ink, 0, round(height), ink.shape[1] + 1)
-    return glyphs
+    found = [(_runs(ink), _runs(ink.T)) for ink in inks]
+    lengths = np.concatenate([length for axes in found for _, length in axes])
+    scales = np.arange(1.8, 9, 0.02)[:, None]
+    misses = np.abs(lengths - np.maximum(np.round(lengths / scales), 1) * scales)
+    error = np.mean(misses**2, 1)
+    fits = (np.mean(misses < 1.05, 1) >= 0.95) & (error < 0.3)
+    if not fits.any() or np.mean(lengths == 1) > 0.15:
+        return None
+    best = np.where(fits, (error + 0.05) / scales[:, 0], np.inf).argmin()
+    scale = scales[best, 0]
+    small = [
+        ink[np.ix_(*(s.repeat(np.maximum(np.round(n / scale), 1).astype(int)) for s, n in axes))]
+        for ink, axes in zip(inks, found)
+    ]
+    drift = np.abs([np.divide(large.shape, scale) - ink.shape for large, ink in zip(inks, small)])
+    if strict and max(misses[best].max() / scale, drift.max()) > _STRICT_MISS:
+        return None
+    height = mode(len(ink) for ink in small)  # a taller letter is taken to descend
+    return {c: Glyph(ink, 0, min(len(ink), height), 0) for c, ink in zip(CAPITALS, small)}

@@ -1,15 +1,14 @@
 """Extra training fonts for the paper's task: pixel fonts, enlarged as dafont's are."""
 
-from statistics import mode
-
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyph, Glyphs, enlarge, stamp
+from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyphs, enlarge, stamp
 from helpers.fonts.datasets import Fonts
 from helpers.fonts.material import Specimen, restyled, specimens
+from helpers.fonts.regrid import recover_grid
 from helpers.fonts.restyle import restyle
 
 TWIN_SHAPE = 0.86  # the same font at two sizes scores 0.87 to 0.97
@@ -39,33 +38,6 @@ def on_own_grid(font: Glyphs) -> Bitmap:
     for cell, letter in zip(cells, CAPITALS):
         stamp(cell, font[letter].ink, 0, 0)
     return cells
-
-
-def recover_grid(cells: Bitmap) -> Glyphs | None:
-    """The small bitmaps that these 26 letters are an enlargement of, if there are any."""
-    inks = [Glyph.cropped(cell, 0, 0, 0).ink for cell in cells]
-    if not all(ink.size for ink in inks):
-        return None
-
-    def runs(ink: Bitmap) -> tuple[np.ndarray, np.ndarray]:
-        starts = np.flatnonzero(np.r_[True, (ink[1:] != ink[:-1]).any(1)])
-        return starts, np.diff(starts, append=len(ink))
-
-    found = [(runs(ink), runs(ink.T)) for ink in inks]
-    lengths = np.concatenate([length for axes in found for _, length in axes])
-    scales = np.arange(1.8, 9, 0.02)[:, None]
-    misses = np.abs(lengths - np.maximum(np.round(lengths / scales), 1) * scales)
-    error = np.mean(misses**2, 1)
-    fits = (np.mean(misses < 1.05, 1) >= 0.95) & (error < 0.3)
-    if not fits.any() or np.mean(lengths == 1) > 0.15:
-        return None
-    scale = scales[np.where(fits, (error + 0.05) / scales[:, 0], np.inf).argmin(), 0]
-    small = [
-        ink[np.ix_(*(s.repeat(np.maximum(np.round(n / scale), 1).astype(int)) for s, n in axes))]
-        for ink, axes in zip(inks, found)
-    ]
-    height = mode(len(ink) for ink in small)  # a taller letter is taken to descend
-    return {c: Glyph(ink, 0, min(len(ink), height), 0) for c, ink in zip(CAPITALS, small)}
 
 
 def redrawn_fonts(train: Tensor, rng: np.random.Generator) -> Tensor:

@@ -18,7 +18,7 @@ STUDIES = {
     "autoencoders": ("experiments", "run_experiment", ["dafont"]),
     "sets": ("experiments", "run_experiment", ["dafont"]),
     "models": ("shipped", "letter_models", ["dafont"]),
-    "designer": ("shipped", "designer", ["open"]),
+    "designer": ("shipped", "designer", ["open", "dafont"]),
     "inpainting": ("images", "inpainting", ["glyphs", "faces", "mnist"]),
     "imputation": ("imputation", "imputation", ["bundled"]),
     "toys": ("toys", "toys", ["lines", "family"]),

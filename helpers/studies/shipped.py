@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from helpers.errors import check_choice
 from helpers.fonts.datasets import load_fonts
 from helpers.hardware import default_device, describe
 from helpers.metrics import bootstrap_interval
@@ -29,10 +30,13 @@ def letter_models(study: Study) -> Iterator[Row]:
 
 
 def designer(study: Study) -> Iterator[Row]:
+    from helpers.designer.data import split_specimens, unseen_paper_fonts
     from helpers.designer.evaluation import evaluate_designer
 
+    check_choice("dataset", study.dataset, ("open", "dafont"))
+    fonts = split_specimens()["test"] if study.dataset == "open" else unseen_paper_fonts()
     model = load_model("designer", default_device())
-    scores = evaluate_designer(model, alternatives=0 if study.reduced else 8)
+    scores = evaluate_designer(model, fonts, alternatives=0 if study.reduced else 8)
     measures = ["iou", "exact", "topology", "best_of_8"]
     for (starter, method, kind), rows in scores.groupby(["starter", "method", "class"], sort=False):
         families = rows[measures]
