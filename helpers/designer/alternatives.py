@@ -19,7 +19,7 @@ def draw_alternatives(
     font, anatomy = generated | drawn, Anatomy.of(drawn)
     taken = {glyph.picture for glyph in (Glyph.blank(0), *font.values())}
     context, tries = context_for(chars, drawn, generated), min(count + 4, 64)
-    samples, _ = decoder.drafts(context, chars, tries, seed, ROUNDS, HEAT)
+    samples = decoder.drafts(context, chars, tries, seed, ROUNDS, HEAT).cells
     drafts = np.concatenate([decoder.variants(context, chars, tries, seed), samples])
     found = {}
     for char, cells in zip(chars, drafts.swapaxes(0, 1)):

@@ -5,10 +5,11 @@ round sees the choices made so far.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from helpers.designer.canvas import Canvas, canvas_for
 from helpers.designer.model import SPACINGS, Designer
@@ -29,6 +30,14 @@ def context_for(chars: str, drawn: Glyphs, generated: Glyphs) -> Glyphs:
     every = generated | drawn
     chosen = dict.fromkeys([*list(drawn)[:12], *"HOnopb2"])
     return {char: every[char] for char in chosen if char in every and char not in chars}
+
+
+class Drafts(NamedTuple):
+    """`cells` (drafts, chars, H, W), the `log_likelihood` of each, and the first `logits`."""
+
+    cells: Bitmap
+    log_likelihood: Tensor
+    logits: Tensor
 
 
 @dataclass(frozen=True)
@@ -53,16 +62,14 @@ class Decoder:
     @torch.no_grad()
     def drafts(
         self, known: Glyphs, chars: str, count: int, seed: int, rounds: int, heat: float
-    ) -> tuple[Bitmap, Tensor]:
-        """Cells (count, chars, H, W), and their logits before any choice was made.
-
-        Each draft fixes its pixels in another order. With `heat`, it also samples them.
-        """
+    ) -> Drafts:
+        """Each draft fixes its pixels in another order. With `heat`, it also samples them."""
         every, ink, visible = self._begin(known, chars)
         logits = self._logits(every, ink, visible)
         ink, visible = (part.expand(count, -1, -1, -1) for part in (ink, visible))
-        ink = self._commit(every, ink, visible, logits, rounds, step_generator(seed), heat)
-        return ink[:, len(known) :].bool().numpy(), logits[0, len(known) :]
+        generator, new = step_generator(seed), slice(len(known), None)
+        ink, log_likelihood = self._commit(every, ink, visible, logits, rounds, generator, heat)
+        return Drafts(ink[:, new].bool().numpy(), log_likelihood[:, new], logits[0, new])
 
     @torch.inference_mode(False)
     @torch.no_grad()
@@ -80,7 +87,7 @@ class Decoder:
             ink.where(visible, (logits < 0).float()).expand(forced.shape),
             visible | forced,
         )
-        ink = self._commit(
+        ink, _ = self._commit(
             every, ink, visible, self._logits(every, ink, visible), ROUNDS, generator
         )
         ink[..., self.cell or self.canvas.width :] = 0
@@ -117,13 +124,17 @@ class Decoder:
         rounds: int,
         generator: torch.Generator,
         heat: float = 0.0,
-    ) -> Tensor:
-        """The ink with every pixel chosen, given the first round's `logits`."""
+    ) -> tuple[Tensor, Tensor]:
+        """The ink with every pixel chosen, and each glyph's log-likelihood of those choices."""
+        log_likelihood = torch.zeros(ink.shape[:2])
         turn, chance = torch.rand(2, *ink.shape, generator=generator)
         for done in range(rounds):
             if done:
                 logits = self._logits(chars, ink, visible)
             ink = ink.where(visible, (logits > heat * chance.logit(1e-6)).float())
             # Few pixels are fixed at first, as those are the ones that choose the design.
-            visible = visible | (turn < ((done + 1) / rounds) ** 2)
-        return ink
+            fixed = ~visible & (turn < ((done + 1) / rounds) ** 2)
+            surety = F.logsigmoid((logits - _INK_BIAS) * (2 * ink - 1))
+            log_likelihood += (surety * fixed).sum((2, 3))
+            visible = visible | fixed
+        return ink, log_likelihood

@@ -14,6 +14,7 @@ from helpers.fonts.bitmap import ASCII, Bitmap, Glyph, Glyphs
 from helpers.metrics import font_similarity
 
 _DRAFTS = 5
+_LIKELIHOOD_WEIGHT = 6  # for each pixel of ink, against scores in IoU
 _MOST_REDRAWN, _TRIES = 16, 4
 _SMALLEST_DISTINCT = 5  # capitals lower than this cannot tell 94 glyphs apart
 _LEAST_TAIL = 0.08  # what a Q adds to the ink of an O
@@ -35,11 +36,11 @@ def draw_missing(
         return {}, {}
     canvas, is_preview = decoder.canvas, rounds == 1
     count, heat = 1 if is_preview else _DRAFTS, HEAT * bool(seed)
-    cells, logits = decoder.drafts(drawn, chars, count, seed, rounds, heat)
+    cells, log_likelihood, logits = decoder.drafts(drawn, chars, count, seed, rounds, heat)
     p = logits.sigmoid()
     drafts = {
-        char: list(map(canvas.lift, _by_agreement(*pair)))
-        for char, *pair in zip(chars, cells.swapaxes(0, 1), p)
+        char: list(map(canvas.lift, _best_first(*about)))
+        for char, *about in zip(chars, cells.swapaxes(0, 1), log_likelihood.T, p)
     }
     lines = Lines(drawn, ((char, glyph) for char in chars for glyph in drafts[char]))
     anatomy = Anatomy.of(drawn)
@@ -83,11 +84,12 @@ def draw_missing(
     return glyphs, dict(zip(chars, doubt.tolist()))
 
 
-def _by_agreement(drafts: Bitmap, probabilities: Tensor) -> Bitmap:
-    """One glyph's drafts, first those that the others repeat and that the model expected."""
+def _best_first(drafts: Bitmap, log_likelihood: Tensor, probabilities: Tensor) -> Bitmap:
+    """One glyph's drafts, first those that the others repeat and that the model finds likely."""
     cells = torch.from_numpy(drafts)
     votes = (font_similarity(cells, cells) ** 4).mean(1)
     scores = votes + font_similarity(cells, probabilities[None])[:, 0]
+    scores += _LIKELIHOOD_WEIGHT * log_likelihood / (1 + drafts.sum() / len(drafts))
     return drafts[scores.argsort(descending=True, stable=True).numpy()]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from helpers.fonts.bitmap import CAPITALS, Bitmap, Glyph, Glyphs
 
-
 _STRICT_MISS = 0.35  # of a font pixel; nearer to a half, hinted stems come out uneven
 
 
