@@ -16,6 +16,7 @@ from samples import pixel_font, shapes, spen, subset, write_bdf, write_ttf
 
 import helpers
 from helpers.designer.data import learned_from, split_specimens, without_twins
+from helpers.designer.decoding import Decoder
 from helpers.designer.drawing import EXAMPLE, Drawing, read_drawing
 from helpers.designer.evaluation import evaluate_designer, overlaps
 from helpers.designer.lines import Lines
@@ -204,6 +205,15 @@ def test_lines_follow_the_drawn_glyphs_and_else_most_drafts():
 def test_q_has_a_tail(name):
     glyphs = helpers.complete_font(Drawing(PixelFont(subset(name, "AEGRS")), False)).font.glyphs
     assert overlaps({"O": glyphs["Q"]}, glyphs, "O") < 0.93
+
+
+def test_the_best_guess_is_likelier_than_hot_samples():
+    drawn = subset("6x10", "AEGRS")
+    decoder = Decoder.for_glyphs(helpers.load_model("designer"), drawn, monospaced=True)
+    cold, hot = (decoder.drafts(drawn, "KMW", 3, 0, 4, heat).log_likelihood for heat in (0, 2))
+    assert cold.shape == (3, 3)
+    assert (hot.mean(0) < cold.mean(0)).all()
+    assert (cold < 0).all()
 
 
 def test_a_drawing_without_a_name_is_untitled():
