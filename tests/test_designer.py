@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from samples import pixel_font, shapes, spen, subset, write_bdf, write_ttf
 
 import helpers
-from helpers.designer.data import learned_from, split_specimens, without_twins
+from helpers.designer.data import learned_and_held_out, split_specimens, without_twins
 from helpers.designer.decoding import Decoder
 from helpers.designer.drawing import EXAMPLE, Drawing, read_drawing
 from helpers.designer.evaluation import evaluate_designer, overlaps
@@ -229,8 +229,9 @@ def test_held_out_families_and_their_twins_stay_out_of_training():
 
 def test_a_refit_adds_the_validation_fonts_and_no_test_font():
     train, _, test = split_specimens().values()
-    fonts = learned_from(refit=True)
-    assert len(fonts) > len(learned_from(refit=False)) == len(train)
+    fonts, held_out = learned_and_held_out(refit=True)
+    assert held_out == test
+    assert len(fonts) > len(learned_and_held_out(refit=False)[0]) == len(train)
     assert not {font.family for font in fonts} & {font.family for font in test}
     assert len(without_twins(test, fonts)) == len(test)
 

@@ -59,7 +59,7 @@ def extent(glyphs: Glyphs) -> Canvas:
     )
 
 
-def canvas_for(drawn: Glyphs, monospaced: bool) -> Canvas:
+def canvas_for(drawn: Glyphs, monospaced: bool | None) -> Canvas:
     """A canvas with room for the ascenders, descenders and wide letters that are yet to come."""
     seen = extent(drawn)
     tall = max(g.top * (1.4 if char in X_HEIGHT_LETTERS else 1) for char, g in drawn.items())

@@ -3,18 +3,16 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from statistics import median_low
 from typing import Any
 
-from helpers.designer.alternatives import draw_alternatives
-from helpers.designer.decoding import ROUNDS, Decoder
+from helpers.designer.completer import Completer
+from helpers.designer.decoding import ROUNDS
 from helpers.designer.drawing import Drawing, read_drawing
 from helpers.designer.model import Designer
 from helpers.designer.spacing import Spacing
-from helpers.designer.vetting import draw_missing
 from helpers.errors import InputError, check_choice, check_number
 from helpers.files import Pathlike, write_atomically
-from helpers.fonts.bitmap import ASCII, Glyph, PixelFont, raised, stands
+from helpers.fonts.bitmap import ASCII, Glyph, PixelFont
 from helpers.fonts.export import check_targets, export
 from helpers.models import load_model
 
@@ -33,9 +31,8 @@ class CompletedFont:
     font: PixelFont
     drawing: Drawing
     doubt: dict[str, float]
-    _decoder: Decoder
+    _completer: Completer
     _spacing: Spacing
-    _baseline: int
 
     def least_sure(self, count: int = 8) -> str:
         """The generated letters and digits most worth a look, worst first; then punctuation."""
@@ -46,10 +43,8 @@ class CompletedFont:
         check_choice("character", char, ASCII)
         check_number("count", count, 1, 64, whole=True)
         check_number("seed", seed, 0, whole=True)
-        glyphs = raised(self.font.glyphs, -self._baseline)
-        drawn = raised(self.drawing.ascii, -self._baseline)
-        found = draw_alternatives(self._decoder, drawn, glyphs, char, count, seed)[char]
-        return [self._spacing.apply(replace(g, top=g.top + self._baseline)) for g in found]
+        found = self._completer.alternatives(self.font.glyphs, char, count, seed)[char]
+        return list(map(self._spacing.apply, found))
 
     def with_glyph(self, char: str, glyph: Glyph) -> "CompletedFont":
         """This font with one glyph replaced, by an alternative for instance."""
@@ -96,17 +91,13 @@ def complete_font(
         source.checked() if isinstance(source, Drawing) else read_drawing(source, chars, **reading)
     )
     family = legal_family(drawing.font.family[:MAX_FAMILY] if family is None else family)
-    # Some fonts hang above or below their nominal baseline. The model expects them on it.
-    baseline = median_low([g.bottom for char, g in drawing.ascii.items() if stands(char)] or [0])
-    drawn, spacing = raised(drawing.ascii, -baseline), Spacing.of(drawing.ascii, drawing.monospaced)
-    decoder = Decoder.for_glyphs(model or shipped_designer(), drawn, drawing.monospaced)
-    generated, doubt = draw_missing(decoder, drawn, seed, rounds)
-    glyphs = drawing.font.glyphs | {
-        c: spacing.apply(g) for c, g in raised(generated, baseline).items()
-    }
+    completer = Completer(model or shipped_designer(), drawing.ascii, drawing.monospaced)
+    generated, doubt = completer.missing(seed, rounds)
+    spacing = Spacing.of(drawing.ascii, drawing.monospaced)
+    glyphs = drawing.font.glyphs | {char: spacing.apply(g) for char, g in generated.items()}
     glyphs.setdefault(" ", spacing.space(glyphs))
     font = _with_line_metrics(replace(drawing.font, glyphs=glyphs, family=family))
-    return CompletedFont(font, drawing, doubt, decoder, spacing, baseline)
+    return CompletedFont(font, drawing, doubt, completer, spacing)
 
 
 def legal_family(family: str) -> str:

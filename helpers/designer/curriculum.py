@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from helpers.designer.data import learned_from, split_specimens, without_twins
+from helpers.designer.data import learned_and_held_out, without_twins
 from helpers.errors import check_flag, check_number
 from helpers.fonts.bitmap import CAPITALS
 from helpers.fonts.invented import invent
@@ -48,11 +48,10 @@ class DesignerCurriculum:
 
 def training_fonts(plan: DesignerCurriculum) -> tuple[list[Specimen], list[float]]:
     """The fonts, and their weights."""
-    splits, rng = split_specimens(), np.random.default_rng(0)
-    sources = learned_from(plan.refit)
+    rng = np.random.default_rng(0)
+    sources, held_out = learned_and_held_out(plan.refit)
     real = [font for font in sources if font.drawn]
     outlines = [font for font in sources if not font.drawn]
-    held_out = splits["test"] + ([] if plan.refit else splits["validation"])
     cuts = without_twins(restyled(real, plan.cuts), held_out)
     invented = [Specimen("", "", *invent(rng), drawn=True) for _ in range(plan.inventions)]
     invented = [font for font in invented if set(CAPITALS) <= font.glyphs.keys()]

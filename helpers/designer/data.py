@@ -9,6 +9,7 @@ import torch
 
 from helpers.designer.canvas import CANVASES
 from helpers.fonts.bitmap import CAPITALS
+from helpers.fonts.datasets import load_fonts
 from helpers.fonts.material import Specimen, paper_specimens, specimens
 from helpers.fonts.splits import twin_pairs
 
@@ -48,10 +49,10 @@ def split_specimens() -> dict[str, list[Specimen]]:
     return splits
 
 
-def learned_from(refit: bool) -> list[Specimen]:
-    """The training fonts, and for a `refit` the validation fonts too."""
+def learned_and_held_out(refit: bool) -> tuple[list[Specimen], list[Specimen]]:
+    """Fonts to train on, and fonts to keep out. A `refit` trains on the validation fonts too."""
     train, validation, test = split_specimens().values()
-    return train + without_twins(validation, test) if refit else train
+    return (train + without_twins(validation, test), test) if refit else (train, validation + test)
 
 
 def unseen_paper_fonts() -> list[Specimen]:
@@ -59,7 +60,8 @@ def unseen_paper_fonts() -> list[Specimen]:
 
     Their licences keep them out of training.
     """
-    seen = [font for font in learned_from(refit=True) if font.drawn]
+    seen = [font for font in learned_and_held_out(refit=True)[0] if font.drawn]
     families = {font.family for font in seen}
-    fonts = paper_specimens("train") + paper_specimens("validation")
+    paper = load_fonts("dafont")
+    fonts = paper_specimens(paper.train) + paper_specimens(paper.validation)
     return without_twins([font for font in fonts if font.family not in families], seen)

@@ -46,17 +46,16 @@ class Decoder:
 
     model: Designer
     canvas: Canvas
-    spacing: str = "unknown"
+    monospaced: bool | None = None
     cell: int | None = None
 
     @classmethod
     def for_glyphs(cls, model: Designer, drawn: Glyphs, monospaced: bool | None) -> Self:
-        if monospaced is None:
-            return cls(model, canvas_for(drawn, False))
-        cell, canvas = Spacing.of(drawn, monospaced).cell, canvas_for(drawn, monospaced)
+        canvas = canvas_for(drawn, monospaced)
+        cell = Spacing.of(drawn, monospaced).cell if monospaced else None
         if cell:  # blank columns cost time, and the scores are the same without them
             canvas = canvas._replace(width=min(canvas.width, max(cell // 2 * 2 + 2, _LEAST_WIDTH)))
-        return cls(model, canvas, SPACINGS[1 + monospaced], cell)
+        return cls(model, canvas, monospaced, cell)
 
     @torch.inference_mode(False)
     @torch.no_grad()
@@ -108,7 +107,7 @@ class Decoder:
 
     def _infer(self, chars: str, ink: Tensor, visible: Tensor) -> Tensor:
         letters = torch.tensor([ASCII.index(char) for char in chars]).repeat(len(ink), 1)
-        spacing = torch.full((len(ink),), SPACINGS.index(self.spacing))
+        spacing = torch.full((len(ink),), SPACINGS.index(self.monospaced))
         inputs = (part.to(self.model.device) for part in (ink, visible, letters, spacing))
         with mixed_precision(self.model.device):
             logits = self.model(*inputs, self.canvas)[-1].cpu() + _INK_BIAS

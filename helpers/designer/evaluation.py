@@ -9,12 +9,10 @@ import pandas as pd
 import torch
 from tqdm.auto import tqdm
 
-from helpers.designer.alternatives import draw_alternatives
 from helpers.designer.canvas import Canvas
-from helpers.designer.data import learned_from
-from helpers.designer.decoding import Decoder
+from helpers.designer.completer import Completer
+from helpers.designer.data import learned_and_held_out
 from helpers.designer.model import Designer
-from helpers.designer.vetting import draw_missing
 from helpers.fonts.anatomy import topology
 from helpers.fonts.bitmap import ASCII, Glyphs
 from helpers.fonts.material import Specimen
@@ -66,9 +64,9 @@ def _rows(
     return rows
 
 
-def _offers(decoder: Decoder, drawn: Glyphs, guess: Glyphs, chars: str, count: int) -> list[Glyphs]:
+def _offers(completer: Completer, guess: Glyphs, chars: str, count: int) -> list[Glyphs]:
     """The best guess at `chars` and its alternatives, as `count` fonts."""
-    found = draw_alternatives(decoder, drawn, guess, chars, count - 1)
+    found = completer.alternatives(guess, chars, count - 1)
     choices = {char: [guess[char], *found[char]] * count for char in chars}
     return [{char: glyphs[rank] for char, glyphs in choices.items()} for rank in range(count)]
 
@@ -84,20 +82,23 @@ def evaluate_designer(
     The model is given the starter glyphs and, if its file says, whether the font is monospaced.
     The baseline searches the real and outline fonts that the model learned from.
     """
-    train, rows = learned_from(model.record["settings"].get("refit", False)), []
+    train, _ = learned_and_held_out(model.record.get("settings", {}).get("refit", False))
+    rows = []
     for starter in starters:
-        nearest = nearest_font(train, starter)
         families = {f.family: f for f in fonts[::-1] if set(starter) <= f.glyphs.keys()}
+        if not families:
+            continue
+        nearest = nearest_font(train, starter)
         for font in tqdm(families.values(), starter):
             drawn = {char: font.glyphs[char] for char in starter}
-            decoder = Decoder.for_glyphs(model, drawn, font.monospaced)
-            guess, neighbours = draw_missing(decoder, drawn)[0], nearest(drawn)
+            completer = Completer(model, drawn, font.monospaced)
+            guess, neighbours = completer.missing()[0], nearest(drawn)
             scored = "".join(char for char in guess if char in font.glyphs)
-            offers = _offers(decoder, drawn, guess, scored, alternatives) if alternatives else []
+            offers = _offers(completer, guess, scored, alternatives) if alternatives else []
             about = {"font": font.name, "family": font.family, "starter": starter}
             for method, ours, others in (
                 ("designer", guess, offers),
-                ("designer, one pass", draw_missing(decoder, drawn, rounds=1)[0], []),
+                ("designer, one pass", completer.missing(rounds=1)[0], []),
                 ("nearest font", neighbours[0], neighbours),
             ):
                 rows += [

@@ -15,8 +15,8 @@ from helpers.spen.sets import SetNetwork, SetShape
 from helpers.storage import StoredModel
 
 PATCH = 2
-#: What the model is told about a font's spacing, by index.
-SPACINGS = ("unknown", "proportional", "mono")
+#: What the model is told of whether a font is monospaced, by index. None is for unknown.
+SPACINGS = (None, False, True)
 
 
 @dataclass(frozen=True)

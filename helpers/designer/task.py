@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from helpers.designer.canvas import CANVASES, Canvas, canvas_for, extent
 from helpers.designer.curriculum import DesignerCurriculum, training_fonts
 from helpers.designer.data import split_specimens
-from helpers.designer.model import DesignerConfig, rebuild
+from helpers.designer.model import SPACINGS, DesignerConfig, rebuild
 from helpers.errors import InputError
 from helpers.files import Pathlike
 from helpers.fonts.bitmap import ASCII, CAPITALS
@@ -62,7 +62,7 @@ class _Shelf:
 def _least_canvas(font: Specimen) -> int:
     """The index of the first that holds the letters, and is no smaller than a completion's."""
     letters = {char: glyph for char, glyph in font.glyphs.items() if char.isalnum()}
-    chosen = canvas_for({char: letters[char] for char in "AEGRS"}, bool(font.monospaced))
+    chosen = canvas_for({char: letters[char] for char in "AEGRS"}, font.monospaced)
     needed = Canvas(*map(max, extent(letters), chosen))
     return sum(not canvas.holds(needed) for canvas in CANVASES)
 
@@ -75,7 +75,7 @@ def _shelve(fonts: list[Specimen], weights: list[float], device: torch.device) -
         rows = np.flatnonzero((least == size) | (least == size - 1))
         cells = np.array([canvas.paint(fonts[row].glyphs) for row in rows], bool)
         ink = torch.from_numpy(cells).view(len(rows), len(ASCII), *canvas.shape)
-        spacing = torch.tensor([1 + bool(fonts[row].monospaced) for row in rows])
+        spacing = torch.tensor([SPACINGS.index(fonts[row].monospaced) for row in rows])
         weight = np.array(weights)[rows] * np.where(least[rows] == size, 1, 0.25)
         shelves.append(_Shelf(ink.to(device), ink.flatten(2).any(2), spacing, torch.tensor(weight)))
     return shelves

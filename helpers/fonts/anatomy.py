@@ -19,6 +19,11 @@ _PARTS = dict.fromkeys('ij!?:;="', 2)
 _SIDES = ndimage.generate_binary_structure(2, 1)
 
 
+def is_open(char: str) -> bool:
+    """Whether nearly all fonts draw this character without a hole."""
+    return _HOLES.get(char) == 0
+
+
 def topology(ink: Bitmap) -> tuple[int, int]:
     """The counts of parts and of holes."""
     return _topology(ink.shape, ink.tobytes())

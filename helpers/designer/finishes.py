@@ -1,0 +1,163 @@
+"""Effects that a designer lays over plain letters: an outline, or dots for pixels.
+
+The model draws plain letters best. So an effect that explains the drawn glyphs is taken off them,
+and put on the new ones.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from statistics import median_low
+from typing import Protocol, Self
+
+import numpy as np
+from scipy import ndimage
+
+from helpers.fonts.anatomy import is_open
+from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, stands
+
+_LARGEST_TILE = 4
+_REACH = 3  # of an outline or its shadow
+_TILED, _OUTLINED = 0.99, 0.97  # the IoU with the drawn glyphs; bold letters are nearly tiled
+_LEAST_LETTERS, _LEAST_HEIGHT = 3, 5
+
+
+class Finish(Protocol):
+    def strip(self, glyph: Glyph) -> Glyph:
+        """The plain glyph beneath."""
+
+    def apply(self, glyph: Glyph) -> Glyph:
+        """The finished glyph, without spacing."""
+
+
+@dataclass(frozen=True)
+class Rise:
+    """Some fonts hang above or below their nominal baseline. The model expects them on it."""
+
+    rows: int
+
+    @classmethod
+    def fit(cls, drawn: Glyphs) -> Self:
+        return cls(median_low([g.bottom for char, g in drawn.items() if stands(char)] or [0]))
+
+    def strip(self, glyph: Glyph) -> Glyph:
+        return replace(glyph, top=glyph.top - self.rows)
+
+    def apply(self, glyph: Glyph) -> Glyph:
+        return replace(glyph, top=glyph.top + self.rows)
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Each pixel becomes a `tile`: a dot, a scan line or a wide pixel."""
+
+    tile: Bitmap
+
+    @classmethod
+    def fit(cls, drawn: Glyphs) -> Self | None:
+        for shape in product(range(_LARGEST_TILE, 0, -1), repeat=2):
+            blocks = np.concatenate(
+                [_blocks(g, *shape).reshape(-1, *shape) for g in drawn.values()]
+            )
+            blocks = blocks[blocks.any((1, 2))]
+            tile = blocks.mean(0) > 0.5
+            if tile.size > 1 and _overlap(blocks, tile) >= _TILED:
+                plain = list(map(cls(tile).strip, drawn.values()))
+                # A square bold letter only looks like three wide pixels; its M needs more.
+                roomy = not tile.all() or max(glyph.width for glyph in plain) > 3
+                if roomy and max(glyph.top for glyph in plain) >= _LEAST_HEIGHT:
+                    return cls(tile)
+        return None
+
+    def strip(self, glyph: Glyph) -> Glyph:
+        rows, columns = self.tile.shape
+        ink = _blocks(glyph, rows, columns).max((2, 3))
+        return Glyph(ink, 0, -(-glyph.top // rows), glyph.advance // columns)
+
+    def apply(self, glyph: Glyph) -> Glyph:
+        return Glyph.cropped(np.kron(glyph.ink, self.tile), 0, glyph.top * len(self.tile), 0)
+
+
+def _blocks(glyph: Glyph, rows: int, columns: int) -> Bitmap:
+    """(down, across, rows, columns), cut along the baseline and the left of the ink."""
+    margins = (-glyph.top % rows, glyph.bottom % rows), (0, -glyph.width % columns)
+    ink = np.pad(glyph.ink, margins)
+    return ink.reshape(len(ink) // rows, rows, -1, columns).swapaxes(1, 2)
+
+
+def _overlap(ours: Bitmap, theirs: Bitmap) -> float:
+    return (ours & theirs).sum() / (ours | theirs).sum()
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The letter is paper, in the ink of a `nib` led along it. A lopsided nib casts a shadow."""
+
+    nib: Bitmap
+
+    @classmethod
+    def fit(cls, drawn: Glyphs) -> Self | None:
+        if not any(map(is_open, drawn)):  # an O is the outline of its counter
+            return None
+        rings = [np.pad(glyph.ink, _REACH) for glyph in drawn.values()]
+        cores = list(map(_core, rings))
+        if not all(core.any() for core in cores):
+            return None
+        size = 2 * _REACH + 1
+        around = [
+            (ring | core)[y - _REACH :, x - _REACH :][:size, :size]
+            for ring, core in zip(rings, cores)
+            for y, x in np.argwhere(core)
+        ]
+        nib = np.mean(around, 0) > _OUTLINED
+        again = [ndimage.binary_dilation(core, nib) & ~core for core in cores]
+        fits = _overlap(np.concatenate(again, None), np.concatenate(rings, None)) >= _OUTLINED
+        return cls(nib) if fits else None
+
+    @property
+    def _depth(self) -> int:
+        """How far the outline reaches below a letter."""
+        return int(np.flatnonzero(self.nib.any(1))[-1]) - _REACH
+
+    def strip(self, glyph: Glyph) -> Glyph:
+        advance = glyph.advance - self.nib.any(0).sum() + 1
+        return Glyph.cropped(_core(glyph.ink), 0, glyph.top - self._depth, advance)
+
+    def apply(self, glyph: Glyph) -> Glyph:
+        core = np.pad(glyph.ink, _REACH)
+        ring = ndimage.binary_dilation(core, self.nib) & ~core
+        return Glyph.cropped(ring, 0, glyph.top + _REACH + self._depth, 0)
+
+
+def _core(ring: Bitmap) -> Bitmap:
+    """The enclosed paper nearest to the outside; counters lie deeper."""
+    whole = ndimage.binary_fill_holes(np.pad(ring, 1))
+    pieces, count = ndimage.label(whole[1:-1, 1:-1] & ~ring, np.ones((3, 3)))
+    inward = ndimage.distance_transform_cdt(whole)[1:-1, 1:-1]
+    depths = np.array([inward[pieces == piece + 1].min() for piece in range(count)])
+    return np.r_[False, depths <= depths.min(initial=_REACH + 1) + 1][pieces]
+
+
+@dataclass(frozen=True)
+class Finishes:
+    """The `layers` on a font, outermost first."""
+
+    layers: list[Finish]
+
+    @classmethod
+    def of(cls, drawn: Glyphs) -> Self:
+        found = cls([Rise.fit(drawn)])
+        if sum(map(str.isalnum, drawn)) >= _LEAST_LETTERS:
+            for fit in (Tiles.fit, Outline.fit):
+                if layer := fit(found.strip(drawn)):
+                    found = cls([*found.layers, layer])
+        return found
+
+    def strip(self, glyphs: Glyphs) -> Glyphs:
+        for layer in self.layers:
+            glyphs = {char: layer.strip(glyph) for char, glyph in glyphs.items()}
+        return glyphs
+
+    def apply(self, glyph: Glyph) -> Glyph:
+        for layer in reversed(self.layers):
+            glyph = layer.apply(glyph)
+        return glyph
