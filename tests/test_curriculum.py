@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -55,10 +57,20 @@ def test_skeletons_cover_all_but_the_most_intricate_characters():
 def test_an_invented_font_is_well_formed(rng):
     font, _ = invent(rng)
     assert len(font) > 70
-    assert all(Anatomy().allows(*item) for item in font.items() if item[0] not in "ABDEFGHNPQRTY")
     assert {(font[c].top, font[c].bottom) for c in "EFHLT" if c in font} == {(font["T"].top, 0)}
     capitals = [font[char].picture for char in CAPITALS if char in font]
     assert len(set(capitals)) == len(capitals)
+
+
+@given(generators)
+def test_only_small_and_open_capitals_may_break_their_anatomy(rng):
+    usual = {
+        char: [option for option in options if option.trait not in ("small", "open")]
+        for char, options in skeletons().items()
+    }
+    with patch("helpers.fonts.invented.skeletons", return_value=usual):
+        font, _ = invent(rng)
+    assert all(Anatomy().allows(*item) for item in font.items())
 
 
 @given(generators)

@@ -14,7 +14,7 @@ import pandas as pd
 from helpers.errors import InputError
 from helpers.files import find_outside
 from helpers.fonts.bitmap import CAPITALS, Glyphs, is_monospaced, load_glyph_sets, raised
-from helpers.fonts.datasets import CORPUS, load_fonts
+from helpers.fonts.datasets import CORPUS, FontSplit
 from helpers.fonts.regrid import recover_grid
 from helpers.fonts.restyle import restyle
 
@@ -79,11 +79,10 @@ def specimens() -> list[Specimen]:
     return [_specimen(*entry) for entry in found if set(CAPITALS) <= entry[2].keys()]
 
 
-def paper_specimens(split: str) -> list[Specimen]:
+def paper_specimens(fonts: FontSplit) -> list[Specimen]:
     """The capitals of those of the paper's fonts whose pixel grid can be recovered."""
-    fonts = load_fonts("dafont").require(split)
     return [
-        replace(_specimen(name, name, glyphs, True, split), monospaced=None)
+        replace(_specimen(name, name, glyphs, True, "validation"), monospaced=None)
         for name, cells in zip(fonts.names, fonts.glyphs.bool().numpy())
         if (glyphs := recover_grid(cells, strict=True))
     ]

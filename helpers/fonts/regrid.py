@@ -37,8 +37,9 @@ def recover_grid(cells: Bitmap, *, strict: bool = False) -> Glyphs | None:
         ink[np.ix_(*(s.repeat(np.maximum(np.round(n / scale), 1).astype(int)) for s, n in axes))]
         for ink, axes in zip(inks, found)
     ]
-    drift = np.abs([np.divide(large.shape, scale) - ink.shape for large, ink in zip(inks, small)])
-    if strict and max(misses[best].max() / scale, drift.max()) > _STRICT_MISS:
-        return None
+    if strict:
+        drift = np.abs([np.divide(big.shape, scale) - ink.shape for big, ink in zip(inks, small)])
+        if max(misses[best].max() / scale, drift.max()) > _STRICT_MISS:
+            return None
     height = mode(len(ink) for ink in small)  # a taller letter is taken to descend
     return {c: Glyph(ink, 0, min(len(ink), height), 0) for c, ink in zip(CAPITALS, small)}
