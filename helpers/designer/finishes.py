@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from helpers.fonts.anatomy import is_open
-from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, stands
+from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, overlap, stands
 
 _LARGEST_TILE = 4
 _REACH = 3  # of an outline or its shadow
@@ -60,7 +60,7 @@ class Tiles:
             )
             blocks = blocks[blocks.any((1, 2))]
             tile = blocks.mean(0) > 0.5
-            if tile.size > 1 and _overlap(blocks, tile) >= _TILED:
+            if tile.size > 1 and overlap(blocks, tile) >= _TILED:
                 plain = list(map(cls(tile).strip, drawn.values()))
                 # A square bold letter only looks like three wide pixels; its M needs more.
                 roomy = not tile.all() or max(glyph.width for glyph in plain) > 3
@@ -82,10 +82,6 @@ def _blocks(glyph: Glyph, rows: int, columns: int) -> Bitmap:
     margins = (-glyph.top % rows, glyph.bottom % rows), (0, -glyph.width % columns)
     ink = np.pad(glyph.ink, margins)
     return ink.reshape(len(ink) // rows, rows, -1, columns).swapaxes(1, 2)
-
-
-def _overlap(ours: Bitmap, theirs: Bitmap) -> float:
-    return (ours & theirs).sum() / (ours | theirs).sum()
 
 
 @dataclass(frozen=True)
@@ -110,7 +106,7 @@ class Outline:
         ]
         nib = np.mean(around, 0) > _OUTLINED
         again = [ndimage.binary_dilation(core, nib) & ~core for core in cores]
-        fits = _overlap(np.concatenate(again, None), np.concatenate(rings, None)) >= _OUTLINED
+        fits = overlap(np.concatenate(again, None), np.concatenate(rings, None)) >= _OUTLINED
         return cls(nib) if fits else None
 
     @property

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from helpers.designer.decoding import HEAT, ROUNDS, Decoder, context_for
 from helpers.designer.lines import Lines
-from helpers.fonts.anatomy import Anatomy
+from helpers.designer.symmetry import Symmetry, mirrored_partner
+from helpers.fonts.anatomy import Anatomy, count_stems
 from helpers.fonts.bitmap import ASCII, Bitmap, Glyph, Glyphs
 from helpers.metrics import font_similarity
 
@@ -22,6 +23,53 @@ _LEAST_TAIL = 0.08  # what a Q adds to the ink of an O
 _PRECEDENCE = sorted(
     ASCII, key=lambda c: (not c.isupper(), not c.isalnum(), c.islower(), c in "DQVJZ")
 )
+
+
+class _Font:
+    """The drawn glyphs and those accepted so far, with the rules that the next must keep."""
+
+    def __init__(self, decoder: Decoder, drawn: Glyphs, lines: Lines) -> None:
+        self.canvas, self.glyphs, self.lines = decoder.canvas, dict(drawn), lines
+        self.anatomy, self.symmetry = Anatomy.of(drawn), Symmetry(drawn)
+        self.taken = {glyph.picture for glyph in (Glyph.blank(0), *drawn.values())}
+        self.is_roomy = max(g.top for g in drawn.values()) >= _SMALLEST_DISTINCT or "x" in drawn
+        self.fits_three_stems = (decoder.cell or self.canvas.width) >= 5
+
+    def offers(self, char: str, options: list[Glyph], gain: np.ndarray) -> Iterator[Glyph]:
+        """`options` in the order to try them, with the symmetric forms of each ahead of them."""
+
+        def merit(glyph: Glyph) -> float:
+            return gain[self.canvas.paint({char: glyph}, char)[0]].sum()
+
+        def faults(glyph: Glyph) -> tuple[int, bool]:
+            # A stencil's capitals are no reason to draw an i without its dot.
+            is_odd = not char.isupper() and not Anatomy().allows(char, glyph)
+            return self.lines.missed_by(char, glyph), is_odd
+
+        yield from mirrored_partner(char, self.glyphs)
+        options = sorted(options, key=faults)
+        for glyph in options:
+            evened = self.symmetry.evened(char, glyph, merit)
+            yield from (even for even in evened if faults(even) <= faults(options[0]))
+        yield from options
+
+    def accept(self, char: str, options: Iterable[Glyph], *, sound_only: bool) -> bool:
+        """Add the first of `options` that will do, if any will."""
+        for glyph in options:
+            if glyph.picture not in self.taken and (not sound_only or self._is_sound(char, glyph)):
+                self.glyphs[char] = glyph
+                self.taken.update([glyph.picture] * self.is_roomy)
+                return True
+        return False
+
+    def _is_sound(self, char: str, glyph: Glyph) -> bool:
+        if char == "Q":
+            ring, ours = self.canvas.paint(self.glyphs | {char: glyph}, "OQ")
+            if (ours & ~ring).sum() < _LEAST_TAIL * ring.sum():
+                return False
+        if char in "MWmw" and self.fits_three_stems and count_stems(glyph.ink) < 3:
+            return False  # it would read as an n or a u
+        return self.anatomy.allows(char, glyph)
 
 
 def draw_missing(
@@ -37,51 +85,33 @@ def draw_missing(
     canvas, is_preview = decoder.canvas, rounds == 1
     count, heat = 1 if is_preview else _DRAFTS, HEAT * bool(seed)
     cells, log_likelihood, logits = decoder.drafts(drawn, chars, count, seed, rounds, heat)
-    p = logits.sigmoid()
+    p, gains = logits.sigmoid(), dict(zip(chars, logits.numpy()))
     drafts = {
         char: list(map(canvas.lift, _best_first(*about)))
         for char, *about in zip(chars, cells.swapaxes(0, 1), log_likelihood.T, p)
     }
-    lines = Lines(drawn, ((char, glyph) for char in chars for glyph in drafts[char]))
-    anatomy = Anatomy.of(drawn)
-    taken = {glyph.picture for glyph in (Glyph.blank(0), *drawn.values())}
-    roomy = max(glyph.top for glyph in drawn.values()) >= _SMALLEST_DISTINCT or "x" in drawn
-    glyphs: Glyphs = {}
-
-    def is_sound(char: str, glyph: Glyph) -> bool:
-        if char == "Q":
-            ring, ours = canvas.paint(drawn | glyphs | {char: glyph}, "OQ")
-            if (ours & ~ring).sum() < _LEAST_TAIL * ring.sum():
-                return False
-        return anatomy.allows(char, glyph)
-
-    def accept(char: str, options: Iterable[Glyph], sound_only: bool) -> bool:
-        for glyph in options:
-            if glyph.picture not in taken and (not sound_only or is_sound(char, glyph)):
-                glyphs[char] = glyph
-                taken.update([glyph.picture] * roomy)
-                return True
-        return False
-
-    def aligned(char: str, options: Iterable[Glyph]) -> list[Glyph]:
-        return sorted(options, key=lambda glyph: lines.missed_by(char, glyph))
-
-    refused = "".join(c for c in chars if not accept(c, aligned(c, drafts[c]), not is_preview))
+    font = _Font(decoder, drawn, Lines(drawn, ((c, glyph) for c in chars for glyph in drafts[c])))
+    refused = "".join(
+        char
+        for char, gain in gains.items()
+        if not font.accept(char, font.offers(char, drafts[char], gain), sound_only=not is_preview)
+    )
     redrawn, redraws = refused[:_MOST_REDRAWN], {}
     if redrawn and not is_preview:
-        variants = decoder.variants(context_for(redrawn, drawn, glyphs), redrawn, _TRIES, seed)
+        variants = decoder.variants(context_for(redrawn, drawn, font.glyphs), redrawn, _TRIES, seed)
         redraws = dict(zip(redrawn, variants.swapaxes(0, 1)))
     for char in refused:
-        gain = logits[chars.index(char)].numpy()
+        gain = gains[char]
         likeliest = sorted(redraws.get(char, []), key=lambda cell: -gain[cell].sum())
-        tries, own = aligned(char, map(canvas.lift, likeliest)), aligned(char, drafts[char])
-        if not accept(char, tries, True):
+        tries = list(font.offers(char, list(map(canvas.lift, likeliest)), gain))
+        if not font.accept(char, tries, sound_only=True):
             # Of these, some one-pixel change is always new.
             flips = map(canvas.lift, _flips(cells[0, chars.index(char)], gain))
-            accept(char, chain(own, tries, flips), False)
+            own = font.offers(char, drafts[char], gain)
+            font.accept(char, chain(own, tries, flips), sound_only=False)
     # One minus the IoU that the model expects between two of its own samples.
     doubt = 1 - p.square().sum((1, 2)) / (2 * p - p.square()).sum((1, 2)).clamp(min=1e-6)
-    return glyphs, dict(zip(chars, doubt.tolist()))
+    return {char: font.glyphs[char] for char in chars}, dict(zip(chars, doubt.tolist()))
 
 
 def _best_first(drafts: Bitmap, log_likelihood: Tensor, probabilities: Tensor) -> Bitmap:

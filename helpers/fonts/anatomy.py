@@ -24,6 +24,11 @@ def is_open(char: str) -> bool:
     return _HOLES.get(char) == 0
 
 
+def count_stems(ink: Bitmap) -> int:
+    """The most strokes that one row crosses."""
+    return int((np.diff(ink, prepend=False) & ink).sum(1).max(initial=0))
+
+
 def topology(ink: Bitmap) -> tuple[int, int]:
     """The counts of parts and of holes."""
     return _topology(ink.shape, ink.tobytes())

@@ -79,6 +79,11 @@ def stamp(canvas: Bitmap, ink: Bitmap, row: int, column: int) -> None:
     window |= ink[: window.shape[0], : window.shape[1]]
 
 
+def overlap(ours: Bitmap, theirs: Bitmap) -> float:
+    """The IoU of two bitmaps, and 0 if both are blank."""
+    return int((ours & theirs).sum()) / max(int((ours | theirs).sum()), 1)
+
+
 def count_parts(ink: Bitmap) -> int:
     """Connected pieces of ink; pixels that touch at a corner are connected."""
     from scipy import ndimage  # slow to import, and most users of this module never need it
