@@ -1,14 +1,18 @@
 """Other designs for a glyph, chosen so that one of a few is likely to be the one wanted."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
 from helpers.designer.canvas import Canvas
 from helpers.designer.decoding import HEAT, ROUNDS, Decoder, context_for
+from helpers.designer.symmetry import Symmetry
 from helpers.fonts.anatomy import Anatomy
 from helpers.fonts.bitmap import Glyph, Glyphs
 from helpers.metrics import font_similarity
 
+_SAMPLES = 4
 _SOUND_BONUS = 0.005  # in IoU, so that it settles only close calls
 
 
@@ -18,12 +22,14 @@ def draw_alternatives(
     """Up to `count` designs for each of `chars` that the font lacks, the most useful first."""
     font, anatomy = generated | drawn, Anatomy.of(drawn)
     taken = {glyph.picture for glyph in (Glyph.blank(0), *font.values())}
-    context, tries = context_for(chars, drawn, generated), min(count + 4, 64)
-    samples = decoder.drafts(context, chars, tries, seed, ROUNDS, HEAT).cells
-    drafts = np.concatenate([decoder.variants(context, chars, tries, seed), samples])
+    context, symmetry = context_for(chars, drawn, generated), Symmetry(drawn)
+    samples, _, logits = decoder.drafts(context, chars, _SAMPLES, seed, ROUNDS, HEAT)
+    drafts = np.concatenate([decoder.variants(context, chars, 2 * count + 6, seed), samples])
     found = {}
-    for char, cells in zip(chars, drafts.swapaxes(0, 1)):
+    for char, cells, gain in zip(chars, drafts.swapaxes(0, 1), logits.numpy()):
+        merit = partial(decoder.canvas.total, gain)
         pool = list(map(decoder.canvas.lift, cells))
+        pool = [symmetry.evened(char, glyph, merit) or glyph for glyph in pool] + pool
         overlap = _overlaps(decoder.canvas, [font[char], *pool])
         bonus = [
             -np.inf if glyph.picture in taken else _SOUND_BONUS * anatomy.allows(char, glyph)

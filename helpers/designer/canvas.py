@@ -34,6 +34,10 @@ class Canvas(NamedTuple):
                 stamp(cell, glyphs[char].ink, self.above - glyphs[char].top, 0)
         return cells
 
+    def total(self, values: np.ndarray, glyph: Glyph) -> float:
+        """The sum of `values` (H, W) under the glyph's ink."""
+        return values[self.paint({"A": glyph}, "A")[0]].sum()
+
     def lift(self, cell: Bitmap) -> Glyph:
         """The glyph in one cell, without spacing."""
         glyph = Glyph.cropped(cell, 0, self.above, 0)

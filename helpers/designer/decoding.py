@@ -14,12 +14,13 @@ from torch.nn import functional as F
 from helpers.designer.canvas import Canvas, canvas_for
 from helpers.designer.model import SPACINGS, Designer
 from helpers.designer.spacing import Spacing
-from helpers.fonts.bitmap import ASCII, Bitmap, Glyphs
+from helpers.fonts.bitmap import ASCII, CAPITALS, Bitmap, Glyphs
 from helpers.hardware import mixed_precision
 from helpers.training.recipe import step_generator
 
 ROUNDS = 4
 HEAT = 0.8
+_DOUBT = 0.8  # under 1, variants also try pixels that the model is fairly sure of
 _LEAST_WIDTH = 8  # so that a cell has more pixels to change than there are glyphs
 _INK_BIAS = 0.3  # in logits; a missing pixel breaks a stroke, where a spare one only thickens it
 _PIXELS_AT_ONCE = 2**16  # bounds the memory that drafts of a large font take
@@ -28,8 +29,24 @@ _PIXELS_AT_ONCE = 2**16  # bounds the memory that drafts of a large font take
 def context_for(chars: str, drawn: Glyphs, generated: Glyphs) -> Glyphs:
     """A small context for redrawing `chars`: the drawn glyphs, and some that set the heights."""
     every = generated | drawn
-    chosen = dict.fromkeys([*list(drawn)[:12], *"HOnopb2"])
+    chosen = dict.fromkeys(
+        [*list(drawn)[:12], *("HO" if set(chars) <= set(CAPITALS) else "HOnopb2")]
+    )
     return {char: every[char] for char in chosen if char in every and char not in chars}
+
+
+def spread_over(odds: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """`count` indices into each row of `odds`, at even steps through their running sum.
+
+    Independent draws would bunch in one part of a glyph.
+
+    Example:
+        >>> spread_over(torch.tensor([[1.0, 0.0, 3.0]]), 4, torch.Generator()).tolist()
+        [[0, 2, 2, 2]]
+    """
+    totals = odds.cumsum(1)
+    steps = (torch.arange(count) + torch.rand(len(odds), 1, generator=generator)) / count
+    return torch.searchsorted(totals, steps * totals[:, -1:])
 
 
 class Drafts(NamedTuple):
@@ -79,9 +96,8 @@ class Decoder:
         """
         every, ink, visible = self._begin(known, chars)
         logits, generator = self._logits(every, ink, visible), step_generator(seed)
-        odds = (-logits[0].abs()).exp().flatten(1)
-        places = torch.multinomial(odds, count, generator=generator).T
-        forced = (places[..., None] == torch.arange(odds.shape[1])).unflatten(2, self.canvas.shape)
+        places = spread_over((-_DOUBT * logits[0].abs()).exp().flatten(1), count, generator)
+        forced = F.one_hot(places.T, ink[0, 0].numel()).bool().unflatten(2, self.canvas.shape)
         ink, visible = (
             ink.where(visible, (logits < 0).float()).expand(forced.shape),
             visible | forced,

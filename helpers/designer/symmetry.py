@@ -27,8 +27,8 @@ class Symmetry:
             if 2 * sum(kept) > len(kept):
                 self.chars[axes] += letters
 
-    def evened(self, char: str, glyph: Glyph, merit: Callable[[Glyph], float]) -> Iterator[Glyph]:
-        """`glyph` rebuilt from its better half, if it should be symmetric and nearly is."""
+    def evened(self, char: str, glyph: Glyph, merit: Callable[[Glyph], float]) -> Glyph | None:
+        """`glyph` with its due symmetry, from its better half. None if it is too far from that."""
         rules = [axes for axes, chars in self.chars.items() if char in chars]
         for axes in rules if glyph.ink.size else ():
             ink, order = glyph.ink, np.arange(glyph.ink.size).reshape(glyph.ink.shape)
@@ -36,9 +36,9 @@ class Symmetry:
             wholes = [np.where(half, ink, np.flip(ink, axes)) for half in (first, ~first)]
             near = [Glyph.cropped(w, 0, glyph.top, 0) for w in wholes if overlap(w, ink) >= _NEARLY]
             if not near:
-                return
+                return None
             glyph = max(near, key=merit)
-        yield glyph
+        return glyph
 
 
 def mirrored_partner(char: str, font: Glyphs) -> Iterator[Glyph]:

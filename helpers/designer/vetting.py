@@ -1,6 +1,7 @@
 """Choose among decoded glyphs: none blank, none a copy, and well-formed where possible."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -36,10 +37,7 @@ class _Font:
         self.fits_three_stems = (decoder.cell or self.canvas.width) >= 5
 
     def offers(self, char: str, options: list[Glyph], gain: np.ndarray) -> Iterator[Glyph]:
-        """`options` in the order to try them, with the symmetric forms of each ahead of them."""
-
-        def merit(glyph: Glyph) -> float:
-            return gain[self.canvas.paint({char: glyph}, char)[0]].sum()
+        """`options` in the order to try them, after their symmetric forms."""
 
         def faults(glyph: Glyph) -> tuple[int, bool]:
             # A stencil's capitals are no reason to draw an i without its dot.
@@ -47,10 +45,11 @@ class _Font:
             return self.lines.missed_by(char, glyph), is_odd
 
         yield from mirrored_partner(char, self.glyphs)
-        options = sorted(options, key=faults)
+        options, merit = sorted(options, key=faults), partial(self.canvas.total, gain)
         for glyph in options:
-            evened = self.symmetry.evened(char, glyph, merit)
-            yield from (even for even in evened if faults(even) <= faults(options[0]))
+            even = self.symmetry.evened(char, glyph, merit)
+            if even and faults(even) <= faults(options[0]):
+                yield even
         yield from options
 
     def accept(self, char: str, options: Iterable[Glyph], *, sound_only: bool) -> bool:
