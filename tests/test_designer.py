@@ -20,9 +20,10 @@ from helpers.designer.decoding import Decoder
 from helpers.designer.drawing import EXAMPLE, Drawing, read_drawing
 from helpers.designer.evaluation import evaluate_designer, overlaps
 from helpers.designer.lines import Lines
+from helpers.designer.symmetry import Symmetry, mirrored_partner
 from helpers.errors import InputError
-from helpers.fonts.anatomy import Anatomy, topology
-from helpers.fonts.bitmap import ASCII, CAPITALS, Glyph, PixelFont
+from helpers.fonts.anatomy import Anatomy, count_stems, topology
+from helpers.fonts.bitmap import ASCII, CAPITALS, Glyph, PixelFont, slanted
 from helpers.fonts.material import Specimen
 from helpers.fonts.outlines import contours, outline_bytes, postscript_name
 from helpers.views.editor import Editor
@@ -205,6 +206,37 @@ def test_lines_follow_the_drawn_glyphs_and_else_most_drafts():
 def test_q_has_a_tail(name):
     glyphs = helpers.complete_font(Drawing(PixelFont(subset(name, "AEGRS")), False)).font.glyphs
     assert overlaps({"O": glyphs["Q"]}, glyphs, "O") < 0.93
+
+
+@pytest.mark.parametrize("name", ["6x10", "helvR10", "helvB08"])
+def test_brackets_come_in_pairs_and_m_and_w_have_three_stems(name):
+    drawn = subset(name, "AEGRS)")
+    glyphs = helpers.complete_font(Drawing(PixelFont(drawn), False)).font.glyphs
+    for left, right in ("()", "[]", "{}", "<>", "/\\"):
+        assert glyphs[left].top == glyphs[right].top
+        assert np.array_equal(glyphs[left].ink, glyphs[right].ink[:, ::-1])
+    assert all(count_stems(glyphs[char].ink) >= 3 for char in "MWmw")
+
+
+def test_a_lopsided_letter_is_evened_only_in_a_symmetric_design():
+    font = pixel_font("6x10")
+    ink = font["T"].ink.copy()
+    ink[1, 0] = True
+    lopsided = replace(font["T"], ink=ink)
+
+    def evened(drawn, glyph, sign=1):
+        return Symmetry(drawn).evened("T", glyph, lambda g: -sign * g.ink.sum())
+
+    assert evened({"A": font["A"]}, lopsided).picture == font["T"].picture
+    assert evened({"A": font["A"]}, lopsided, sign=-1).ink[1].tolist() == [1, 0, 1, 0, 1]
+    assert evened({"A": font["R"]}, lopsided) == lopsided
+    assert evened({"A": font["A"]}, font["L"]) is None
+
+
+def test_a_slanted_font_does_not_mirror_its_brackets():
+    upright = subset("6x13", "H(")
+    assert len(list(mirrored_partner(")", upright))) == 1
+    assert not list(mirrored_partner(")", {char: slanted(g, 3) for char, g in upright.items()}))
 
 
 def test_the_best_guess_is_likelier_than_hot_samples():

@@ -12,7 +12,7 @@ import helpers
 from helpers.designer.drawing import Drawing
 from helpers.designer.finishes import Finishes, Rise
 from helpers.fonts.bitmap import ASCII, Glyph, PixelFont, magnified, raised
-from helpers.fonts.ornaments import screened, shadowed
+from helpers.fonts.ornaments import knocked_out, screened, shadowed
 from helpers.fonts.restyle import outlined
 
 EFFECTS = {
@@ -56,6 +56,15 @@ def test_a_font_with_an_effect_is_the_plain_font_with_that_effect(effect):
     assert pictures(ours.alternatives("k")) == pictures(
         map(EFFECTS[effect], theirs.alternatives("k"))
     )
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_letters_on_a_plate_get_one_of_the_same_size(rounded):
+    plain = pixel_font("6x10")
+    truth = {char: knocked_out(plain[char], 7, rounded) for char in "AEGRSLTxp"}
+    finishes = Finishes.of({char: truth[char] for char in "AEGRS"})
+    assert pictures(finishes.apply(plain[char]) for char in truth) == pictures(truth.values())
+    assert finishes.apply(plain["."]).ink.shape == (10, 7)
 
 
 def test_an_outline_survives_a_slip_of_the_hand():

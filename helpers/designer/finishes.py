@@ -1,4 +1,4 @@
-"""Effects that a designer lays over plain letters: an outline, or dots for pixels.
+"""Effects that a designer lays over plain letters: an outline, a plate, or dots for pixels.
 
 The model draws plain letters best. So an effect that explains the drawn glyphs is taken off them,
 and put on the new ones.
@@ -13,11 +13,14 @@ import numpy as np
 from scipy import ndimage
 
 from helpers.fonts.anatomy import is_open
-from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, overlap, stands
+from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, count_parts, overlap, stands
 
 _LARGEST_TILE = 4
 _REACH = 3  # of an outline or its shadow
-_TILED, _OUTLINED = 0.99, 0.97  # the IoU with the drawn glyphs; bold letters are nearly tiled
+_COVERED = 1, 0.97  # how often the nib must lie on the drawn glyph; the second forgives slips
+# The IoU that an effect needs with the drawn glyphs. Plain bold letters nearly have solid tiles,
+# and outlines are often retouched.
+_SOLID, _DOTTED, _OUTLINED = 0.99, 0.95, 0.8
 _LEAST_LETTERS, _LEAST_HEIGHT = 3, 5
 
 
@@ -60,13 +63,18 @@ class Tiles:
             )
             blocks = blocks[blocks.any((1, 2))]
             tile = blocks.mean(0) > 0.5
-            if tile.size > 1 and overlap(blocks, tile) >= _TILED:
-                plain = list(map(cls(tile).strip, drawn.values()))
-                # A square bold letter only looks like three wide pixels; its M needs more.
-                roomy = not tile.all() or max(glyph.width for glyph in plain) > 3
-                if roomy and max(glyph.top for glyph in plain) >= _LEAST_HEIGHT:
-                    return cls(tile)
+            fits = tile.size > 1 and overlap(blocks, tile) >= (_SOLID if tile.all() else _DOTTED)
+            if fits and cls(tile)._leaves_letters(drawn):
+                return cls(tile)
         return None
+
+    def _leaves_letters(self, drawn: Glyphs) -> bool:
+        """Whether the glyphs beneath are whole, and on a grid that can hold an alphabet."""
+        plain = list(map(self.strip, drawn.values()))
+        # A square bold letter only looks like three wide pixels; its M needs more.
+        is_wide = not self.tile.all() or max(glyph.width for glyph in plain) > 3
+        is_whole = median_low(count_parts(glyph.ink) for glyph in plain) <= 2
+        return is_wide and is_whole and max(glyph.top for glyph in plain) >= _LEAST_HEIGHT
 
     def strip(self, glyph: Glyph) -> Glyph:
         rows, columns = self.tile.shape
@@ -86,28 +94,33 @@ def _blocks(glyph: Glyph, rows: int, columns: int) -> Bitmap:
 
 @dataclass(frozen=True)
 class Outline:
-    """The letter is paper, in the ink of a `nib` led along it. A lopsided nib casts a shadow."""
+    """The letter is paper, in the ink of a `nib` led along it. A lopsided nib casts a shadow.
+
+    With a `plate`, the least (height, width) of a box behind the letter, the nib follows that box.
+    """
 
     nib: Bitmap
+    plate: tuple[int, int] | None = None
 
     @classmethod
     def fit(cls, drawn: Glyphs) -> Self | None:
-        if not any(map(is_open, drawn)):  # an O is the outline of its counter
+        # An O is the outline of its counter, so only letters without one are evidence.
+        if not any(map(is_open, drawn)) or not all(_core(g.ink).any() for g in drawn.values()):
             return None
         rings = [np.pad(glyph.ink, _REACH) for glyph in drawn.values()]
         cores = list(map(_core, rings))
-        if not all(core.any() for core in cores):
-            return None
-        size = 2 * _REACH + 1
-        around = [
-            (ring | core)[y - _REACH :, x - _REACH :][:size, :size]
-            for ring, core in zip(rings, cores)
-            for y, x in np.argwhere(core)
-        ]
-        nib = np.mean(around, 0) > _OUTLINED
-        again = [ndimage.binary_dilation(core, nib) & ~core for core in cores]
-        fits = overlap(np.concatenate(again, None), np.concatenate(rings, None)) >= _OUTLINED
-        return cls(nib) if fits else None
+        boxes = [np.outer(core.any(1), core.any(0)) for core in cores]
+        height, width = np.median([(box.any(1).sum(), box.any(0).sum()) for box in boxes], 0)
+        fits = []
+        kinds = (cores, None), (boxes, (int(height), int(width)))
+        for (bodies, plate), share in product(kinds, _COVERED):
+            nib = _nib(bodies, [ring | core for ring, core in zip(rings, cores)], share)
+            again = [ndimage.binary_dilation(b, nib) & ~core for b, core in zip(bodies, cores)]
+            fits.append(
+                (overlap(np.concatenate(again, None), np.concatenate(rings, None)), cls(nib, plate))
+            )
+        score, best = max(fits, key=lambda fit: fit[0])
+        return best if score >= _OUTLINED else None
 
     @property
     def _depth(self) -> int:
@@ -115,13 +128,28 @@ class Outline:
         return int(np.flatnonzero(self.nib.any(1))[-1]) - _REACH
 
     def strip(self, glyph: Glyph) -> Glyph:
-        advance = glyph.advance - self.nib.any(0).sum() + 1
+        advance = glyph.advance - int(self.nib.any(0).sum()) + 1
         return Glyph.cropped(_core(glyph.ink), 0, glyph.top - self._depth, advance)
 
     def apply(self, glyph: Glyph) -> Glyph:
-        core = np.pad(glyph.ink, _REACH)
-        ring = ndimage.binary_dilation(core, self.nib) & ~core
-        return Glyph.cropped(ring, 0, glyph.top + _REACH + self._depth, 0)
+        core, body, top = glyph.ink, glyph.ink, glyph.top
+        if self.plate:
+            top, spare = max(top, self.plate[0]), max(self.plate[1] - glyph.width, 0)
+            rows, columns = (top - glyph.top, max(glyph.bottom, 0)), (spare // 2, -(-spare // 2))
+            core = np.pad(core, (rows, columns))
+            body = np.ones_like(core)
+        ring = ndimage.binary_dilation(np.pad(body, _REACH), self.nib) & ~np.pad(core, _REACH)
+        return Glyph.cropped(ring, 0, top + _REACH + self._depth, 0)
+
+
+def _nib(bodies: list[Bitmap], covers: list[Bitmap], share: float) -> Bitmap:
+    """The largest nib that, led over `bodies`, stays inside `covers` this `share` of the way."""
+    around = [
+        cover[y - _REACH : y + _REACH + 1, x - _REACH : x + _REACH + 1]
+        for body, cover in zip(bodies, covers)
+        for y, x in np.argwhere(body)
+    ]
+    return np.mean(around, 0) >= share
 
 
 def _core(ring: Bitmap) -> Bitmap:
