@@ -116,6 +116,21 @@ def test_tight_strips_keep_glyphs_whole_and_on_the_baseline(name, chars):
     assert read(strip(glyphs), chars) == shapes(glyphs)
 
 
+@pytest.mark.parametrize("tile", [[[0], [1]], [[0, 0], [1, 0]], [[0, 0, 0], [1, 1, 0], [1, 1, 0]]])
+@pytest.mark.parametrize("chars", ["AEGRS", "AEGRSaegn2", "Hi!g"])
+@pytest.mark.parametrize(("columns", "scale"), [(10, 1), (5, 3)])
+def test_dots_and_scan_lines_stay_together(tile, chars, columns, scale):
+    glyphs, tile = subset("helvR10", chars), np.array(tile, bool)
+    ink = np.kron(grid(glyphs, (12, 16), columns, baseline=12), tile)
+    dotted = {
+        char: Glyph.cropped(np.kron(glyph.ink, tile), 0, glyph.top * len(tile), 0)
+        for char, glyph in glyphs.items()
+    }
+    assert read(ink.repeat(scale, 0).repeat(scale, 1), chars) == shapes(dotted)
+    with pytest.raises(InputError, match="chars names"):
+        read(ink, chars[1:])
+
+
 def test_a_whole_table_with_a_blank_first_cell_and_touching_neighbours():
     glyphs = {" ": Glyph.blank(8)} | pixel_font("Px_IBM_CGA")
     assert read(grid(glyphs, (8, 8), 16), ASCII) == shapes(glyphs)

@@ -18,6 +18,7 @@ Placed = tuple[int, Glyph]
 
 _STACKED = "ij:;=!?\"'.,-_`~^"  # a row of only these may have blank lines within it
 _MAX_PIECES = 20_000
+_LEAST_SCAN_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _cut(ink: Bitmap, rows: Span, columns: Span) -> Glyph:
 
 def _row_choices(ink: Bitmap, chars: str) -> Iterator[list[Span]]:
     """The rows as blank lines part them; then with dots and accents joined to their letters."""
-    bands = _runs(ink.any(1))
+    bands = _join_scan_lines(ink, _runs(ink.any(1)))
     tallest = max(end - start for start, end in bands)
     yield bands
     for widest in sorted({below[0] - above[1] for above, below in pairwise(bands)})[:8]:
@@ -100,6 +101,14 @@ def _row_choices(ink: Bitmap, chars: str) -> Iterator[list[Span]]:
             else:
                 joined = [*joined, (start, end)]
         yield joined
+
+
+def _join_scan_lines(ink: Bitmap, bands: list[Span]) -> list[Span]:
+    """Bands that are each one row of pixels, enlarged or not, are the lines of a dotted font."""
+    if len(bands) < _LEAST_SCAN_LINES or any((ink[a:b] != ink[a]).any() for a, b in bands):
+        return bands
+    gap = min(below[0] - above[1] for above, below in pairwise(bands))
+    return [band for _, band in _join([(0, band) for band in bands], gap)]
 
 
 def _pieces(ink: Bitmap, bands: list[Span]) -> list[tuple[int, Span]]:
@@ -122,8 +131,9 @@ def _at_gaps(ink: Bitmap, chars: str) -> Iterator[list[Placed]]:
                     <= left.height / 2
                 ):
                     joined[at : at + 2] = _join(joined[at : at + 2], 2 * left.height)
+            tallest = max(end - start for start, end in bands)
             whole = [end - start for row, (start, end) in joined if (row, (start, end)) in pieces]
-            limit = 1.3 * max(whole or [end - start for start, end in bands])
+            limit = 1.3 * max([width for width in whole if 4 * width > tallest] or [tallest])
             if len(joined) == len(chars) and (
                 not widest or all(b - a <= limit for _, (a, b) in joined)
             ):
