@@ -11,6 +11,7 @@ from samples import pixel_font, subset
 import helpers
 from helpers.designer.drawing import Drawing
 from helpers.designer.finishes import Finishes, Rise
+from helpers.designer.spacing import Spacing
 from helpers.fonts.bitmap import ASCII, Glyph, PixelFont, magnified, raised
 from helpers.fonts.ornaments import knocked_out, screened, shadowed
 from helpers.fonts.restyle import outlined
@@ -80,6 +81,16 @@ def test_an_outline_survives_a_slip_of_the_hand():
 @pytest.mark.parametrize("chars", ["AEGRS", "ODB08", "HILT", ".:-=", ASCII])
 def test_plain_fonts_have_no_effect(name, chars):
     assert list(map(type, Finishes.of(subset(name, chars)).layers)) == [Rise]
+
+
+@pytest.mark.parametrize(("effect", "gap"), [("dots", 4), ("wide pixels", 1), ("outline", 1)])
+def test_dotted_letters_stand_a_dot_apart(effect, gap):
+    assert Spacing.plain(with_effect(subset("6x10", "AEGRS"), effect), False).right == gap
+
+
+def test_a_closed_letter_is_not_taken_for_an_outline():
+    drawn = subset("4x6", "ODB") | {"S": pixel_font("4x6")["8"]}
+    assert Finishes.of(drawn).layers == [Rise(0)]
 
 
 def test_square_bold_letters_are_not_taken_for_wide_pixels():

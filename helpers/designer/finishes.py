@@ -22,6 +22,7 @@ _COVERED = 1, 0.97  # how often the nib must lie on the drawn glyph; the second 
 # and outlines are often retouched.
 _SOLID, _DOTTED, _OUTLINED = 0.99, 0.95, 0.8
 _LEAST_LETTERS, _LEAST_HEIGHT = 3, 5
+_LEAST_CORE = 4  # rows; the eye of a closed G has fewer
 
 
 class Finish(Protocol):
@@ -68,6 +69,12 @@ class Tiles:
                 return cls(tile)
         return None
 
+    @property
+    def gap(self) -> int:
+        """The blank columns between dots with one left out, or 0 if the tiles touch."""
+        blank = int((~self.tile.any(0)).sum())
+        return blank and blank + self.tile.shape[1]
+
     def _leaves_letters(self, drawn: Glyphs) -> bool:
         """Whether the glyphs beneath are whole, and on a grid that can hold an alphabet."""
         plain = list(map(self.strip, drawn.values()))
@@ -104,21 +111,23 @@ class Outline:
 
     @classmethod
     def fit(cls, drawn: Glyphs) -> Self | None:
-        # An O is the outline of its counter, so only letters without one are evidence.
-        if not any(map(is_open, drawn)) or not all(_core(g.ink).any() for g in drawn.values()):
-            return None
         rings = [np.pad(glyph.ink, _REACH) for glyph in drawn.values()]
+        if not all(_core(ring).any() for ring in rings):
+            return None
         cores = list(map(_core, rings))
+        # An O is the outline of its counter, so only letters without one are evidence.
+        if not any(
+            is_open(c) and core.any(1).sum() >= _LEAST_CORE for c, core in zip(drawn, cores)
+        ):
+            return None
         boxes = [np.outer(core.any(1), core.any(0)) for core in cores]
         height, width = np.median([(box.any(1).sum(), box.any(0).sum()) for box in boxes], 0)
-        fits = []
-        kinds = (cores, None), (boxes, (int(height), int(width)))
+        kinds, fits = ((cores, None), (boxes, (int(height), int(width)))), []
+        covers, ink = list(map(np.logical_or, rings, cores)), np.concatenate(rings, None)
         for (bodies, plate), share in product(kinds, _COVERED):
-            nib = _nib(bodies, [ring | core for ring, core in zip(rings, cores)], share)
+            nib = _nib(bodies, covers, share)
             again = [ndimage.binary_dilation(b, nib) & ~core for b, core in zip(bodies, cores)]
-            fits.append(
-                (overlap(np.concatenate(again, None), np.concatenate(rings, None)), cls(nib, plate))
-            )
+            fits.append((overlap(np.concatenate(again, None), ink), cls(nib, plate)))
         score, best = max(fits, key=lambda fit: fit[0])
         return best if score >= _OUTLINED else None
 

@@ -5,6 +5,7 @@ from statistics import median_low
 from typing import Self
 
 from helpers.designer.canvas import NARROW
+from helpers.designer.finishes import Finishes, Tiles
 from helpers.fonts.bitmap import Glyph, Glyphs
 
 
@@ -32,9 +33,13 @@ class Spacing:
 
     @classmethod
     def plain(cls, drawn: Glyphs, monospaced: bool, gap: int | None = None) -> Self:
-        """Spacing for bare ink: `gap` columns after a glyph, by default a tenth of its height."""
+        """Spacing for bare ink: `gap` columns after a glyph.
+
+        The default is a tenth of its height, and at least a pixel or, in a dotted font, a dot.
+        """
         if gap is None:
-            gap = max(round(max(glyph.top for glyph in drawn.values()) / 10), 1)
+            dots = [layer.gap for layer in Finishes.of(drawn).layers if isinstance(layer, Tiles)]
+            gap = max(round(max(glyph.top for glyph in drawn.values()) / 10), 1, *dots)
         return cls(0, gap, max(glyph.width for glyph in drawn.values()) if monospaced else None)
 
     def apply(self, glyph: Glyph) -> Glyph:
