@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from helpers.designer.decoding import HEAT, ROUNDS, Decoder, context_for
+from helpers.designer.decoding import HEAT, ROUNDS, Decoder, Drafts, context_for
 from helpers.designer.lines import Lines
 from helpers.designer.symmetry import Symmetry, mirrored_partner
 from helpers.fonts.anatomy import Anatomy, count_stems
@@ -82,8 +82,7 @@ def draw_missing(
     if not chars:
         return {}, {}
     canvas, is_preview = decoder.canvas, rounds == 1
-    count, heat = 1 if is_preview else _DRAFTS, HEAT * bool(seed)
-    cells, log_likelihood, logits = decoder.drafts(drawn, chars, count, seed, rounds, heat)
+    cells, log_likelihood, logits = _draft(decoder, drawn, chars, seed, rounds)
     p, gains = logits.sigmoid(), dict(zip(chars, logits.numpy()))
     drafts = {
         char: list(map(canvas.lift, _best_first(*about)))
@@ -111,6 +110,23 @@ def draw_missing(
     # One minus the IoU that the model expects between two of its own samples.
     doubt = 1 - p.square().sum((1, 2)) / (2 * p - p.square()).sum((1, 2)).clamp(min=1e-6)
     return {char: font.glyphs[char] for char in chars}, dict(zip(chars, doubt.tolist()))
+
+
+def _draft(decoder: Decoder, drawn: Glyphs, chars: str, seed: int, rounds: int) -> Drafts:
+    """Drafts of `chars`, whose capitals come first.
+
+    Where little is drawn, capitals are drafted apart: guesses at the lowercase would mislead them.
+    """
+    capitals, count = sum(map(str.isupper, chars)), 1 if rounds == 1 else _DRAFTS
+    cut = capitals if count > 1 and len(drawn) < capitals else 0
+    cells, log_likelihood, logits = zip(
+        *(
+            decoder.drafts(drawn, group, count, seed, rounds, HEAT * bool(seed))
+            for group in (chars[:cut], chars[cut:])
+            if group
+        )
+    )
+    return Drafts(np.concatenate(cells, 1), torch.cat(log_likelihood, 1), torch.cat(logits))
 
 
 def _best_first(drafts: Bitmap, log_likelihood: Tensor, probabilities: Tensor) -> Bitmap:
