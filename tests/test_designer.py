@@ -233,6 +233,12 @@ def test_a_lopsided_letter_is_evened_only_in_a_symmetric_design():
     assert evened({"A": font["A"]}, font["L"]) is None
 
 
+def test_evening_does_not_fill_a_small_s():
+    small = Glyph(np.array([[1, 1, 1, 1], [1, 1, 1, 1], [0, 0, 0, 1], [1, 1, 1, 1]], bool), 0, 4, 5)
+    symmetry = Symmetry(subset("6x10", "S"))
+    assert symmetry.evened("s", small, lambda glyph: glyph.ink.sum()) is None
+
+
 def test_a_slanted_font_does_not_mirror_its_brackets():
     upright = subset("6x13", "H(")
     assert len(list(mirrored_partner(")", upright))) == 1

@@ -12,9 +12,10 @@ from helpers.fonts.bitmap import Bitmap, Glyph, Glyphs, overlap
 
 _ACROSS, _DOWN, _TURNED = (1,), (0,), (0, 1)
 _LETTERS = {_ACROSS: "AHIMOTUVWXYovwx8", _DOWN: "BCDEHIKOX", _TURNED: "Sosxz"}
-_SIGNS = {_ACROSS: '*^+="', _DOWN: "()[]{}<>+", _TURNED: "%/\\~#"}
+_SIGNS = {_ACROSS: '*^+="', _DOWN: "()[]{}<>+", _TURNED: "%/\\#"}
 _PARTNERS = dict(zip("([{</)]}>\\", ")]}>\\([{</"))
 _NEARLY = 0.8  # in IoU
+_LEAST_EDGE = 0.9
 
 
 class Symmetry:
@@ -34,7 +35,7 @@ class Symmetry:
             ink, order = glyph.ink, np.arange(glyph.ink.size).reshape(glyph.ink.shape)
             first = order <= np.flip(order, axes)
             wholes = [np.where(half, ink, np.flip(ink, axes)) for half in (first, ~first)]
-            near = [Glyph.cropped(w, 0, glyph.top, 0) for w in wholes if overlap(w, ink) >= _NEARLY]
+            near = [Glyph.cropped(w, 0, glyph.top, 0) for w in wholes if _is_faithful(w, ink)]
             if not near:
                 return None
             glyph = max(near, key=merit)
@@ -46,6 +47,15 @@ def mirrored_partner(char: str, font: Glyphs) -> Iterator[Glyph]:
     partner, upright = font.get(_PARTNERS.get(char, "")), font.get("H")
     if partner and upright and _mirroring(upright.ink, _ACROSS) >= _NEARLY:
         yield replace(partner, ink=partner.ink[:, ::-1].copy(), left=0)
+
+
+def _is_faithful(even: Bitmap, ink: Bitmap) -> bool:
+    """Close to `ink`, and with its gaps still open: a small s would fill up to a block."""
+    ours, theirs = (
+        sum(np.diff(each, axis=axis, prepend=False, append=False).sum() for axis in (0, 1))
+        for each in (even, ink)
+    )
+    return overlap(even, ink) >= _NEARLY and bool(ours >= _LEAST_EDGE * theirs)
 
 
 def _mirroring(ink: Bitmap, axes: tuple[int, ...]) -> float:
