@@ -68,6 +68,23 @@ def test_letters_on_a_plate_get_one_of_the_same_size(rounded):
     assert finishes.apply(plain["."]).ink.shape == (10, 7)
 
 
+@pytest.mark.parametrize("rounds", [1, 4])
+def test_glyphs_stay_distinct_in_outline(rounds):
+    """A five-pixel O and a dotted zero have one outline."""
+    letters = {
+        "A": ".###. #...# ##### #...# #...#",
+        "E": "##### #.... ####. #.... #####",
+        "O": ".###. #...# #...# #...# .###.",
+        "S": ".#### #.... .###. ....# ####.",
+    }
+    drawn = {
+        char: outlined(Glyph(np.array(list(map(list, rows.split()))) == "#", 0, 5, 6))
+        for char, rows in letters.items()
+    }
+    done = helpers.complete_font(Drawing(PixelFont(drawn), True), rounds=rounds)
+    assert len(set(pictures(map(done.font.glyphs.get, ASCII)))) == 94
+
+
 def test_an_outline_survives_a_slip_of_the_hand():
     drawn = with_effect(subset("6x10", "AEGRS"), "outline")
     ink = drawn["E"].ink.copy()

@@ -18,8 +18,7 @@ class Completer:
 
     def missing(self, seed: int = 0, rounds: int = ROUNDS) -> tuple[Glyphs, dict[str, float]]:
         """The ASCII glyphs that were not drawn, and the doubt about each."""
-        glyphs, doubt = draw_missing(self.decoder, self.plain, seed, rounds)
-        return {char: self.finishes.apply(glyph) for char, glyph in glyphs.items()}, doubt
+        return draw_missing(self.decoder, self.plain, self.finishes, seed, rounds)
 
     def alternatives(
         self, font: Glyphs, chars: str, count: int, seed: int = 0

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from helpers.designer.decoding import HEAT, ROUNDS, Decoder, Drafts, context_for
+from helpers.designer.decoding import HEAT, Decoder, Drafts, context_for
+from helpers.designer.finishes import Finishes
 from helpers.designer.lines import Lines
 from helpers.designer.symmetry import Symmetry, mirrored_partner
 from helpers.fonts.anatomy import Anatomy, count_stems
@@ -29,10 +30,11 @@ _PRECEDENCE = sorted(
 class _Font:
     """The drawn glyphs and those accepted so far, with the rules that the next must keep."""
 
-    def __init__(self, decoder: Decoder, drawn: Glyphs, lines: Lines) -> None:
+    def __init__(self, decoder: Decoder, drawn: Glyphs, lines: Lines, finishes: Finishes) -> None:
         self.canvas, self.glyphs, self.lines = decoder.canvas, dict(drawn), lines
         self.anatomy, self.symmetry = Anatomy.of(drawn), Symmetry(drawn)
-        self.taken = {glyph.picture for glyph in (Glyph.blank(0), *drawn.values())}
+        self.finishes = finishes  # in outline, a dotted zero can look like an O
+        self.taken = {finishes.apply(glyph).picture for glyph in (Glyph.blank(0), *drawn.values())}
         self.is_roomy = max(g.top for g in drawn.values()) >= _SMALLEST_DISTINCT or "x" in drawn
         self.fits_three_stems = (decoder.cell or self.canvas.width) >= 5
 
@@ -55,9 +57,10 @@ class _Font:
     def accept(self, char: str, options: Iterable[Glyph], *, sound_only: bool) -> bool:
         """Add the first of `options` that will do, if any will."""
         for glyph in options:
-            if glyph.picture not in self.taken and (not sound_only or self._is_sound(char, glyph)):
+            picture = self.finishes.apply(glyph).picture
+            if picture not in self.taken and (not sound_only or self._is_sound(char, glyph)):
                 self.glyphs[char] = glyph
-                self.taken.update([glyph.picture] * self.is_roomy)
+                self.taken.update([picture] * self.is_roomy)
                 return True
         return False
 
@@ -72,9 +75,9 @@ class _Font:
 
 
 def draw_missing(
-    decoder: Decoder, drawn: Glyphs, seed: int = 0, rounds: int = ROUNDS
+    decoder: Decoder, drawn: Glyphs, finishes: Finishes, seed: int, rounds: int
 ) -> tuple[Glyphs, dict[str, float]]:
-    """The ASCII glyphs that `drawn` lacks, and the doubt about each.
+    """The finished ASCII glyphs that the plain `drawn` lacks, and the doubt about each.
 
     Seed 0 gives the best guess, and any other a sample. One round gives a rough preview.
     """
@@ -88,7 +91,8 @@ def draw_missing(
         char: list(map(canvas.lift, _best_first(*about)))
         for char, *about in zip(chars, cells.swapaxes(0, 1), log_likelihood.T, p)
     }
-    font = _Font(decoder, drawn, Lines(drawn, ((c, glyph) for c in chars for glyph in drafts[c])))
+    lines = Lines(drawn, ((char, glyph) for char in chars for glyph in drafts[char]))
+    font = _Font(decoder, drawn, lines, finishes)
     refused = "".join(
         char
         for char, gain in gains.items()
@@ -109,7 +113,9 @@ def draw_missing(
             font.accept(char, chain(own, tries, flips), sound_only=False)
     # One minus the IoU that the model expects between two of its own samples.
     doubt = 1 - p.square().sum((1, 2)) / (2 * p - p.square()).sum((1, 2)).clamp(min=1e-6)
-    return {char: font.glyphs[char] for char in chars}, dict(zip(chars, doubt.tolist()))
+    return {char: finishes.apply(font.glyphs[char]) for char in chars}, dict(
+        zip(chars, doubt.tolist())
+    )
 
 
 def _draft(decoder: Decoder, drawn: Glyphs, chars: str, seed: int, rounds: int) -> Drafts:
