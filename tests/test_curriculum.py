@@ -57,6 +57,7 @@ def test_skeletons_cover_all_but_the_most_intricate_characters():
 def test_an_invented_font_is_well_formed(rng):
     font, _ = invent(rng)
     assert len(font) > 70
+    assert all(Anatomy().allows(*item) for item in font.items() if item[0] not in "ABDEFGHNPQRTY")
     assert {(font[c].top, font[c].bottom) for c in "EFHLT" if c in font} == {(font["T"].top, 0)}
     capitals = [font[char].picture for char in CAPITALS if char in font]
     assert len(set(capitals)) == len(capitals)
