@@ -5,7 +5,7 @@ and put on the new ones.
 """
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, takewhile
 from statistics import median_low
 from typing import Protocol, Self
 
@@ -112,9 +112,9 @@ class Outline:
     @classmethod
     def fit(cls, drawn: Glyphs) -> Self | None:
         rings = [np.pad(glyph.ink, _REACH) for glyph in drawn.values()]
-        if not all(_core(ring).any() for ring in rings):
+        cores = list(takewhile(np.any, map(_core, rings)))
+        if len(cores) < len(rings):
             return None
-        cores = list(map(_core, rings))
         # An O is the outline of its counter, so only letters without one are evidence.
         if not any(
             is_open(c) and core.any(1).sum() >= _LEAST_CORE for c, core in zip(drawn, cores)

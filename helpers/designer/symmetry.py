@@ -15,7 +15,7 @@ _LETTERS = {_ACROSS: "AHIMOTUVWXYovwx8", _DOWN: "BCDEHIKOX", _TURNED: "Sosxz"}
 _SIGNS = {_ACROSS: '*^+="', _DOWN: "()[]{}<>+", _TURNED: "%/\\#"}
 _PARTNERS = dict(zip("([{</)]}>\\", ")]}>\\([{</"))
 _NEARLY = 0.8  # in IoU
-_LEAST_EDGE = 0.9
+_LEAST_EDGE = 0.9  # the share of its perimeter that an evened glyph must keep
 
 
 class Symmetry:

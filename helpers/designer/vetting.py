@@ -35,6 +35,7 @@ class _Font:
         self.anatomy, self.symmetry = Anatomy.of(drawn), Symmetry(drawn)
         self.finishes = finishes  # in outline, a dotted zero can look like an O
         self.taken = {finishes.apply(glyph).picture for glyph in (Glyph.blank(0), *drawn.values())}
+        self.finished: Glyphs = {}
         self.is_roomy = max(g.top for g in drawn.values()) >= _SMALLEST_DISTINCT or "x" in drawn
         self.fits_three_stems = (decoder.cell or self.canvas.width) >= 5
 
@@ -57,9 +58,10 @@ class _Font:
     def accept(self, char: str, options: Iterable[Glyph], *, sound_only: bool) -> bool:
         """Add the first of `options` that will do, if any will."""
         for glyph in options:
-            picture = self.finishes.apply(glyph).picture
+            finished = self.finishes.apply(glyph)
+            picture = finished.picture
             if picture not in self.taken and (not sound_only or self._is_sound(char, glyph)):
-                self.glyphs[char] = glyph
+                self.glyphs[char], self.finished[char] = glyph, finished
                 self.taken.update([picture] * self.is_roomy)
                 return True
         return False
@@ -113,9 +115,7 @@ def draw_missing(
             font.accept(char, chain(own, tries, flips), sound_only=False)
     # One minus the IoU that the model expects between two of its own samples.
     doubt = 1 - p.square().sum((1, 2)) / (2 * p - p.square()).sum((1, 2)).clamp(min=1e-6)
-    return {char: finishes.apply(font.glyphs[char]) for char in chars}, dict(
-        zip(chars, doubt.tolist())
-    )
+    return {char: font.finished[char] for char in chars}, dict(zip(chars, doubt.tolist()))
 
 
 def _draft(decoder: Decoder, drawn: Glyphs, chars: str, seed: int, rounds: int) -> Drafts:

@@ -122,6 +122,7 @@ def _at_gaps(ink: Bitmap, chars: str) -> Iterator[list[Placed]]:
             return
         gaps = sorted({b[0] - a[1] for (i, a), (j, b) in pairwise(pieces) if i == j})
         inner = [small for small, large in pairwise(gaps) if large >= 2 * small]
+        tallest = max(end - start for start, end in bands)
         for widest in (0, *inner[:1]):
             joined = _join(pieces, widest)
             if len(joined) == len(chars) + 1 and (at := chars.find('"')) >= 0:
@@ -131,7 +132,6 @@ def _at_gaps(ink: Bitmap, chars: str) -> Iterator[list[Placed]]:
                     <= left.height / 2
                 ):
                     joined[at : at + 2] = _join(joined[at : at + 2], 2 * left.height)
-            tallest = max(end - start for start, end in bands)
             whole = [end - start for row, (start, end) in joined if (row, (start, end)) in pieces]
             limit = 1.3 * max([width for width in whole if 4 * width > tallest] or [tallest])
             if len(joined) == len(chars) and (
