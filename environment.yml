@@ -11,6 +11,7 @@ dependencies:
   - freetype-py>=2.3
   - h5py>=3.11
   - ipywidgets>=8.1
+  - joblib>=1.3
   - jupyterlab>=4.2
   - matplotlib>=3.8
   - numpy>=2

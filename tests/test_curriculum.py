@@ -8,20 +8,29 @@ from hypothesis import strategies as st
 from samples import pixel_font
 
 import helpers
+from helpers.designer.canvas import CANVASES
+from helpers.designer.curriculum import DesignerCurriculum, training_fonts
+from helpers.designer.data import split_specimens, without_twins
+from helpers.designer.shelves import shelve, unpacked
 from helpers.errors import InputError
 from helpers.fonts.anatomy import Anatomy, topology
 from helpers.fonts.bitmap import ASCII, CAPITALS
 from helpers.fonts.invented import invent, skeletons
-from helpers.fonts.material import Specimen, crossed
+from helpers.fonts.material import Specimen, crossed, specimens
 from helpers.fonts.ornaments import (
+    bolder_in_part,
+    engraved,
     heavy_on_the_left,
     heavy_row,
     knocked_out,
     ornament,
     shadowed,
+    stencilled,
+    unsteady,
     with_quirk,
 )
 from helpers.fonts.strokes import Pen, draw
+from helpers.fonts.weights import lighter, reweigh, smoothly_doubled, stem_width
 from helpers.presets import prepare
 
 COLUMNS, ROWS = {"l": 0, "c": 2, "r": 4}, {"b": 0, "m": 2, "t": 4}
@@ -90,6 +99,62 @@ def test_known_ornaments():
     tile = knocked_out(corner, 4, rounded=True)
     assert (rows(tile), tile.bottom) == (".###. ##### #.### #.### #...# .###.", 0)
     assert rows(shadowed(corner, hollow=True)) == "###... #.##.. #.###. #...## ###### .#####"
+    ring = draw("lb lt rt rb lb", COLUMNS, ROWS, Pen())
+    assert rows(stencilled(ring, 1)) == "#.### #...# #...# #...# #.###"
+    assert stencilled(tee := draw("lt rt; ct cb", COLUMNS, ROWS, Pen()), None) == tee
+    assert rows(bolder_in_part(corner, 2, below=True)) == "#... ##.. ####"
+    assert rows(engraved(draw("lb lm", COLUMNS, ROWS, Pen(3, 2)))) == "### #.# #.# ###"
+
+
+def test_known_weights():
+    bold = draw("lb lt) rt) rb", COLUMNS, ROWS, Pen(2, 1))
+    assert lighter(bold).picture == draw("lb lt) rt) rb", COLUMNS, ROWS, Pen()).picture
+    assert (stem_width(bold), stem_width(lighter(bold))) == (2, 1)
+    assert rows(smoothly_doubled(draw("lb l+1b+1", COLUMNS, ROWS, Pen()))) == "..## .### ###. ##.."
+
+
+@given(generators, st.sampled_from(["6x10", "6x13"]))
+def test_another_weight_keeps_the_capitals_on_their_lines_and_the_rest_whole(rng, name):
+    font = pixel_font(name)
+    cut = reweigh(font, rng)
+    assert {(cut[c].top, cut[c].bottom) for c in set(CAPITALS) - {"Q"}} == {(cut["H"].top, 0)}
+    assert all(topology(cut[c].ink) == topology(font[c].ink) for c in cut if c not in CAPITALS)
+
+
+@given(generators)
+def test_an_unsteady_font_keeps_most_glyphs_and_every_height(rng):
+    font = pixel_font("6x13")
+    shaken = unsteady(font, rng, monospaced=False)
+    assert sum(shaken[char] == font[char] for char in font) > len(font) / 3
+    assert all(shaken[char].top == font[char].top for char in CAPITALS)
+
+
+def test_box_drawings_are_not_taken_for_a_lowercase():
+    terminal = [font.glyphs for font in specimens() if font.name == "tech14"]
+    assert terminal
+    assert not any(char.islower() for glyphs in terminal for char in glyphs)
+
+
+def test_lots_differ_and_each_keeps_the_shares_and_holds_no_test_font():
+    plan = DesignerCurriculum(inventions=32, cuts=1, refit=True)
+    with patch("helpers.designer.curriculum._LOT", 16):
+        (first, weights), (second, _) = (training_fonts(plan, lot) for lot in range(plan.lots))
+    invented = [[font for font in lot if not font.name] for lot in (first, second)]
+    assert not any(a.glyphs == b.glyphs for a in invented[0] for b in invented[1])
+    assert sum(weights) == pytest.approx(1)
+    test = split_specimens()["test"]
+    assert not {font.family for font in first} & {font.family for font in test}
+    assert len(without_twins(test, [font for font in first if font.name])) == len(test)
+
+
+def test_a_shelf_gives_back_the_pixels_of_its_fonts():
+    glyphs = {char: glyph for char, glyph in pixel_font("6x13").items() if char != "!"}
+    shelves = shelve([Specimen("", "", glyphs, True, True)], [1.0])
+    used = [pair for pair in zip(shelves, CANVASES) if len(pair[0].bits)]
+    assert [shelf.weight.item() for shelf, _ in used] == [1, 0.25]
+    for shelf, canvas in used:
+        assert np.array_equal(unpacked(shelf.bits, canvas)[0], canvas.paint(glyphs))
+        assert shelf.present[0].tolist() == [char in glyphs for char in ASCII]
 
 
 def test_only_fonts_with_the_same_h_and_o_trade_letters():

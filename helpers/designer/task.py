@@ -1,21 +1,20 @@
 """Train the designer model: hide glyphs, reveal a share of their pixels, predict the rest."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from helpers.designer.canvas import CANVASES, Canvas, canvas_for, extent
-from helpers.designer.curriculum import DesignerCurriculum, training_fonts
+from helpers.designer.canvas import CANVASES, Canvas
+from helpers.designer.curriculum import DesignerCurriculum
 from helpers.designer.data import split_specimens
-from helpers.designer.model import SPACINGS, DesignerConfig, rebuild
+from helpers.designer.model import DesignerConfig, rebuild
+from helpers.designer.shelves import Shelf, shelve, stock, unpacked
 from helpers.errors import InputError
 from helpers.files import Pathlike
 from helpers.fonts.bitmap import ASCII, CAPITALS
-from helpers.fonts.material import Specimen
 from helpers.hardware import default_device, mixed_precision
 from helpers.metrics import iou, mean_over_hidden
 from helpers.models import load_model
@@ -26,21 +25,22 @@ from helpers.training import Preset, Recipe, Run, seeded, step_generator
 # (canvas, glyphs per font, share of the steps). Subsets keep the larger canvases affordable.
 _SHAPES = (
     (0, 94, 0.03),
-    (0, 36, 0.16),
-    (1, 36, 0.15),
-    (2, 94, 0.03),
-    (2, 36, 0.24),
-    (3, 36, 0.22),
-    (4, 32, 0.14),
-    (5, 24, 0.03),
+    (0, 32, 0.19),
+    (1, 32, 0.12),
+    (2, 94, 0.06),
+    (2, 32, 0.16),
+    (2, 12, 0.03),
+    (3, 32, 0.20),
+    (4, 32, 0.17),
+    (5, 24, 0.04),
 )
 _PATCHES_PER_SAMPLE = 2000  # so `batch` counts small fonts, and larger canvases get fewer
 _IMPORTANCE = torch.tensor([3.0 if c.isupper() else 2.0 if c.isalnum() else 1.0 for c in ASCII])
 
 
 PRESET = Preset(
-    DesignerConfig(),
-    Recipe(steps=14000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
+    DesignerConfig(dropout=0.0),
+    Recipe(steps=48000, batch=48, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
     DesignerCurriculum(),
 )
 
@@ -49,47 +49,15 @@ def _member(chars: str) -> Tensor:
     return torch.tensor([char in chars for char in ASCII])
 
 
-@dataclass(frozen=True)
-class _Shelf:
-    """The fonts of one canvas."""
-
-    ink: Tensor
-    present: Tensor
-    spacing: Tensor
-    weight: Tensor
-
-
-def _least_canvas(font: Specimen) -> int:
-    """The index of the first that holds the letters, and is no smaller than a completion's."""
-    letters = {char: glyph for char, glyph in font.glyphs.items() if char.isalnum()}
-    chosen = canvas_for({char: letters[char] for char in "AEGRS"}, font.monospaced)
-    needed = Canvas(*map(max, extent(letters), chosen))
-    return sum(not canvas.holds(needed) for canvas in CANVASES)
-
-
-def _shelve(fonts: list[Specimen], weights: list[float], device: torch.device) -> list[_Shelf]:
-    """Each font on the least canvas that holds its letters, and more rarely on the next."""
-    least = np.array([_least_canvas(font) for font in fonts])
-    shelves = []
-    for size, canvas in enumerate(CANVASES):
-        rows = np.flatnonzero((least == size) | (least == size - 1))
-        cells = np.array([canvas.paint(fonts[row].glyphs) for row in rows], bool)
-        ink = torch.from_numpy(cells).view(len(rows), len(ASCII), *canvas.shape)
-        spacing = torch.tensor([SPACINGS.index(fonts[row].monospaced) for row in rows])
-        weight = np.array(weights)[rows] * np.where(least[rows] == size, 1, 0.25)
-        shelves.append(_Shelf(ink.to(device), ink.flatten(2).any(2), spacing, torch.tensor(weight)))
-    return shelves
-
-
 class DesignerTask:
     floor = 30.0
 
     def __init__(self, recipe: Recipe, plan: DesignerCurriculum, device: torch.device) -> None:
         self.recipe, splits = recipe, split_specimens()
         drawn = [font for font in splits["train"] if font.drawn]
-        self.shelves = _shelve(*training_fonts(plan), device)
+        self.shelves = [shelf.to(device) for shelf in stock(plan)]
         scored = drawn[:: len(drawn) // 40], splits["validation"]
-        self.scored = [_shelve(fonts, [1.0] * len(fonts), device) for fonts in scored]
+        self.scored = [shelve(fonts, [1.0] * len(fonts)) for fonts in scored]
         self.description = asdict(plan) | {"pixel_fonts": len(drawn)}
         self.starters = torch.stack([_member("AEGRS"), _member("AEGRSaegn2")])
         self.capitals, self.importance = _member(CAPITALS), _IMPORTANCE.to(device)
@@ -116,7 +84,11 @@ class DesignerTask:
         visible = torch.where(
             kind < 0.25, self.starters[(kind[:, 0] < 0.08).long()] & present, visible
         )
-        priority = uniform(batch, len(ASCII)) ** (1 / _IMPORTANCE) + visible + present
+        # The decoder drafts the capitals on their own.
+        together = self.capitals & (uniform(batch, 1) < 0.3)
+        priority = (
+            uniform(batch, len(ASCII)) ** (1 / _IMPORTANCE) + together + 2 * visible + present
+        )
         letters = priority.topk(count).indices
         revealed = uniform(batch) ** 1.5 * (uniform(batch) < 0.65)
         spacing = shelf.spacing[chosen] * (uniform(batch) < 0.6)
@@ -132,11 +104,12 @@ class DesignerTask:
 
     def loss(self, model: Any, *drawn: Tensor) -> Tensor:
         chosen, letters, shown, revealed, spacing, size = drawn
-        truth = self.shelves[size.shape[1]].ink[chosen[:, None], letters].float()
+        shelf, canvas = self.shelves[size.shape[1]], CANVASES[size.shape[1]]
+        truth = unpacked(shelf.bits[chosen[:, None], letters], canvas)
         present = truth.amax((2, 3), keepdim=True) > 0
         peeked = torch.rand_like(truth) < revealed[:, None, None, None]
         visible = (shown[..., None, None] | peeked) & present
-        iterates = model(truth, visible, letters, spacing, CANVASES[size.shape[1]])
+        iterates = model(truth, visible, letters, spacing, canvas)
         losses = [F.binary_cross_entropy_with_logits(x, truth, reduction="none") for x in iterates]
         weighted = weighted_loss(losses) * self.importance[letters][..., None, None]
         return mean_over_hidden(weighted, visible | ~present).mean()
@@ -149,11 +122,11 @@ class DesignerTask:
         )
         return train, validation
 
-    def _score(self, model: Any, shelf: _Shelf, canvas: Canvas) -> Tensor:
-        device = shelf.ink.device
+    def _score(self, model: Any, shelf: Shelf, canvas: Canvas) -> Tensor:
+        device = model.device
         letters, shown = torch.arange(len(ASCII), device=device), self.starters[0].to(device)
         scores = [torch.zeros(0, device=device)]
-        for truth in shelf.ink[shelf.weight.to(device) == 1].float().split(8):
+        for truth in unpacked(shelf.bits[shelf.weight == 1].to(device), canvas).split(8):
             if count := len(truth):
                 unknown = letters.new_zeros(count)
                 with mixed_precision(device):

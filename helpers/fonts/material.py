@@ -5,7 +5,7 @@ import string
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from statistics import mode
 
 import numpy as np
@@ -13,24 +13,19 @@ import pandas as pd
 
 from helpers.errors import InputError
 from helpers.files import find_outside
+from helpers.fonts.anatomy import topology
 from helpers.fonts.bitmap import CAPITALS, Glyphs, is_monospaced, load_glyph_sets, raised
 from helpers.fonts.datasets import CORPUS, FontSplit
 from helpers.fonts.regrid import recover_grid
 from helpers.fonts.restyle import restyle
 
-# Characters that change hands together.
+# Characters that change hands together, and how often. The others say more about a font's style.
 _TRADED = (
-    "IJ",
-    "KX",
-    "MNW",
-    "Q",
-    "V",
-    "Y",
-    "Z",
-    string.ascii_lowercase,
-    string.digits,
-    string.punctuation,
+    dict.fromkeys(["IJ", "KX", "MNW", "Q", "V", "Y", "Z"], 1.0)
+    | dict.fromkeys([string.ascii_lowercase, string.digits, string.punctuation], 1.0)
+    | dict.fromkeys(["A", "CG", "J", "PR", "S", "W"], 0.3)
 )
+_CANDIDATES = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +46,10 @@ class Specimen:
 def _specimen(name: str, family: str, glyphs: Glyphs, drawn: bool, split: str) -> Specimen:
     glyphs = raised(glyphs, -mode(glyphs[letter].bottom for letter in "EFHLNTZ"))
     # Without ascenders, a lowercase is only the capitals again.
-    if len({glyphs[char].top for char in "bdhkaenr" if char in glyphs}) == 1:
+    is_capitals = len({glyphs[char].top for char in "bdhkaenr" if char in glyphs}) == 1
+    # DEC's terminal fonts keep box drawings there, with a chequered block for the a.
+    is_boxes = "a" in glyphs and topology(glyphs["a"].ink)[1] > 8 + topology(glyphs["A"].ink)[1]
+    if is_capitals or is_boxes:
         glyphs = {char: glyph for char, glyph in glyphs.items() if not char.islower()}
     # Five letters of the name join more relatives than the first word does.
     key = re.sub("[^a-z]", "", family.lower())[:5]
@@ -88,9 +86,11 @@ def paper_specimens(fonts: FontSplit) -> list[Specimen]:
     ]
 
 
-def restyled(fonts: list[Specimen], copies: int, chars: str | None = None) -> list[Specimen]:
-    """Up to `copies` restyled cuts of each font; fewer of each font in a large family."""
-    rng, sizes = np.random.default_rng(0), Counter(font.family for font in fonts)
+def restyled(
+    fonts: list[Specimen], copies: float, chars: str | None = None, seed: int = 0
+) -> list[Specimen]:
+    """About `copies` restyled cuts of each font; fewer of each font in a large family."""
+    rng, sizes = np.random.default_rng(seed), Counter(font.family for font in fonts)
     return [
         replace(font, glyphs=restyle({c: font.glyphs[c] for c in chars or font.glyphs}, rng))
         for font in fonts
@@ -102,21 +102,28 @@ def crossed(fonts: list[Specimen], rng: np.random.Generator, share: float = 0.5)
     """`fonts`, each with a share of its freer letters taken from others with the same H and O.
 
     Five letters then no longer give away the rest, so a model learns odds instead of fonts.
+    Of a few candidates, the donor is the one from another family that has most letters in common.
     """
 
     def build(font: Specimen) -> tuple[object, ...]:
         return font.monospaced, font.glyphs["H"].picture, font.glyphs["O"].picture
 
+    def likeness(font: Specimen, donor: Specimen) -> int:
+        is_relative = donor is font or (font.family and donor.family == font.family)
+        return -1 if is_relative else sum(donor.glyphs[c] == font.glyphs[c] for c in "ABEGRS")
+
     kin = defaultdict(list)
     for font in fonts:
-        kin[build(font)].append(font.glyphs)
+        kin[build(font)].append(font)
     found = []
     for font in fonts:
         glyphs, donors = dict(font.glyphs), kin[build(font)]
-        for chars in _TRADED:
-            donor = donors[rng.integers(len(donors))]
-            if rng.random() < share and sum(c in donor for c in chars) > 0.8 * len(chars):
-                glyphs = {c: g for c, g in glyphs.items() if c not in chars}
-                glyphs |= {c: donor[c] for c in chars if c in donor}
+        for chars, often in _TRADED.items():
+            if rng.random() < share * often:
+                candidates = (donors[i] for i in rng.integers(len(donors), size=_CANDIDATES))
+                donor = max(candidates, key=partial(likeness, font)).glyphs
+                if sum(c in donor for c in chars) > 0.8 * len(chars):
+                    glyphs = {c: g for c, g in glyphs.items() if c not in chars}
+                    glyphs |= {c: donor[c] for c in chars if c in donor}
         found.append(replace(font, glyphs=glyphs))
     return found
