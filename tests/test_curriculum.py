@@ -169,6 +169,15 @@ def test_only_fonts_with_the_same_h_and_o_trade_letters():
     assert all(font.glyphs["B"] == plain["B"] for font in kin[::2])
 
 
+def test_a_font_prefers_the_donor_that_it_resembles():
+    plain, other = pixel_font("6x10"), pixel_font("6x13")
+    near, far = plain | {"Q": other["Q"]}, other | {char: plain[char] for char in "HOQ"}
+    fonts = [Specimen("", *about, True, True) for about in zip("abc", (plain, near, far))] * 100
+    traded = crossed(fonts, np.random.default_rng(0), share=1)[::3]
+    # One donor in three is `near`, so it is among three candidates in 19 cases out of 27.
+    assert np.mean([font.glyphs["Q"] == other["Q"] for font in traded]) == pytest.approx(0.7, 0.2)
+
+
 def test_training_goes_on_from_a_model_of_the_same_shape():
     run = prepare("designer", start="designer", inventions=10, cuts=1, batch=1)
     shipped = helpers.load_model("designer").state_dict()
