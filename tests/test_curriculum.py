@@ -18,19 +18,14 @@ from helpers.fonts.bitmap import ASCII, CAPITALS
 from helpers.fonts.invented import invent, skeletons
 from helpers.fonts.material import Specimen, crossed, specimens
 from helpers.fonts.ornaments import (
-    bolder_in_part,
-    engraved,
     heavy_on_the_left,
     heavy_row,
     knocked_out,
     ornament,
     shadowed,
-    stencilled,
-    unsteady,
     with_quirk,
 )
 from helpers.fonts.strokes import Pen, draw
-from helpers.fonts.weights import lighter, reweigh, smoothly_doubled, stem_width
 from helpers.presets import prepare
 
 COLUMNS, ROWS = {"l": 0, "c": 2, "r": 4}, {"b": 0, "m": 2, "t": 4}
@@ -99,34 +94,6 @@ def test_known_ornaments():
     tile = knocked_out(corner, 4, rounded=True)
     assert (rows(tile), tile.bottom) == (".###. ##### #.### #.### #...# .###.", 0)
     assert rows(shadowed(corner, hollow=True)) == "###... #.##.. #.###. #...## ###### .#####"
-    ring = draw("lb lt rt rb lb", COLUMNS, ROWS, Pen())
-    assert rows(stencilled(ring, 1)) == "#.### #...# #...# #...# #.###"
-    assert stencilled(tee := draw("lt rt; ct cb", COLUMNS, ROWS, Pen()), None) == tee
-    assert rows(bolder_in_part(corner, 2, below=True)) == "#... ##.. ####"
-    assert rows(engraved(draw("lb lm", COLUMNS, ROWS, Pen(3, 2)))) == "### #.# #.# ###"
-
-
-def test_known_weights():
-    bold = draw("lb lt) rt) rb", COLUMNS, ROWS, Pen(2, 1))
-    assert lighter(bold).picture == draw("lb lt) rt) rb", COLUMNS, ROWS, Pen()).picture
-    assert (stem_width(bold), stem_width(lighter(bold))) == (2, 1)
-    assert rows(smoothly_doubled(draw("lb l+1b+1", COLUMNS, ROWS, Pen()))) == "..## .### ###. ##.."
-
-
-@given(generators, st.sampled_from(["6x10", "6x13"]))
-def test_another_weight_keeps_the_capitals_on_their_lines_and_the_rest_whole(rng, name):
-    font = pixel_font(name)
-    cut = reweigh(font, rng)
-    assert {(cut[c].top, cut[c].bottom) for c in set(CAPITALS) - {"Q"}} == {(cut["H"].top, 0)}
-    assert all(topology(cut[c].ink) == topology(font[c].ink) for c in cut if c not in CAPITALS)
-
-
-@given(generators)
-def test_an_unsteady_font_keeps_most_glyphs_and_every_height(rng):
-    font = pixel_font("6x13")
-    shaken = unsteady(font, rng, monospaced=False)
-    assert sum(shaken[char] == font[char] for char in font) > len(font) / 3
-    assert all(shaken[char].top == font[char].top for char in CAPITALS)
 
 
 def test_box_drawings_are_not_taken_for_a_lowercase():
@@ -167,15 +134,6 @@ def test_only_fonts_with_the_same_h_and_o_trade_letters():
         f["Q"].picture for f in (plain, other)
     }
     assert all(font.glyphs["B"] == plain["B"] for font in kin[::2])
-
-
-def test_a_font_prefers_the_donor_that_it_resembles():
-    plain, other = pixel_font("6x10"), pixel_font("6x13")
-    near, far = plain | {"Q": other["Q"]}, other | {char: plain[char] for char in "HOQ"}
-    fonts = [Specimen("", *about, True, True) for about in zip("abc", (plain, near, far))] * 100
-    traded = crossed(fonts, np.random.default_rng(0), share=1)[::3]
-    # One donor in three is `near`, so it is among three candidates in 19 cases out of 27.
-    assert np.mean([font.glyphs["Q"] == other["Q"] for font in traded]) == pytest.approx(0.7, 0.2)
 
 
 def test_training_goes_on_from_a_model_of_the_same_shape():

@@ -25,22 +25,21 @@ from helpers.training import Preset, Recipe, Run, seeded, step_generator
 # (canvas, glyphs per font, share of the steps). Subsets keep the larger canvases affordable.
 _SHAPES = (
     (0, 94, 0.03),
-    (0, 32, 0.19),
-    (1, 32, 0.12),
-    (2, 94, 0.06),
-    (2, 32, 0.16),
-    (2, 12, 0.03),
-    (3, 32, 0.20),
-    (4, 32, 0.17),
-    (5, 24, 0.04),
+    (0, 36, 0.16),
+    (1, 36, 0.15),
+    (2, 94, 0.03),
+    (2, 36, 0.24),
+    (3, 36, 0.22),
+    (4, 32, 0.14),
+    (5, 24, 0.03),
 )
 _PATCHES_PER_SAMPLE = 2000  # so `batch` counts small fonts, and larger canvases get fewer
 _IMPORTANCE = torch.tensor([3.0 if c.isupper() else 2.0 if c.isalnum() else 1.0 for c in ASCII])
 
 
 PRESET = Preset(
-    DesignerConfig(dropout=0.0),
-    Recipe(steps=48000, batch=48, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
+    DesignerConfig(),
+    Recipe(steps=14000, batch=32, rate=2e-3, weight_decay=0.1, warmup=100, gap=100, compile=True),
     DesignerCurriculum(),
 )
 
@@ -84,11 +83,7 @@ class DesignerTask:
         visible = torch.where(
             kind < 0.25, self.starters[(kind[:, 0] < 0.08).long()] & present, visible
         )
-        # The decoder drafts the capitals on their own.
-        together = self.capitals & (uniform(batch, 1) < 0.3)
-        priority = (
-            uniform(batch, len(ASCII)) ** (1 / _IMPORTANCE) + together + 2 * visible + present
-        )
+        priority = uniform(batch, len(ASCII)) ** (1 / _IMPORTANCE) + visible + present
         letters = priority.topk(count).indices
         revealed = uniform(batch) ** 1.5 * (uniform(batch) < 0.65)
         spacing = shelf.spacing[chosen] * (uniform(batch) < 0.6)

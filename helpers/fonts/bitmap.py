@@ -35,7 +35,7 @@ class Glyph:
     @classmethod
     def cropped(cls, ink: Bitmap, left: int, top: int, advance: int) -> Self:
         """The glyph of a bitmap that may have blank margins."""
-        rows, columns = np.nonzero(ink.any(1))[0], np.nonzero(ink.any(0))[0]
+        rows, columns = np.flatnonzero(ink.any(1)), np.flatnonzero(ink.any(0))
         if not rows.size:
             return cls.blank(advance)
         box = ink[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]

@@ -56,8 +56,6 @@ class _Design:
                 1: 10,
                 2: 1.5 * (room > 2) + 5 * (room > 3),
                 3: 3 * (room > 5),
-                4: 3 * (room > 6),
-                5: 3 * (room > 8),
             }
         )
         rounded = (rng.random(4) < 0.5) | (rng.random() > (0.2 if self.blocky else 0.03))

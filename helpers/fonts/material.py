@@ -5,7 +5,7 @@ import string
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from statistics import mode
 
 import numpy as np
@@ -19,13 +19,19 @@ from helpers.fonts.datasets import CORPUS, FontSplit
 from helpers.fonts.regrid import recover_grid
 from helpers.fonts.restyle import restyle
 
-# Characters that change hands together, and how often. The others say more about a font's style.
+# Characters that change hands together.
 _TRADED = (
-    dict.fromkeys(["IJ", "KX", "MNW", "Q", "V", "Y", "Z"], 1.0)
-    | dict.fromkeys([string.ascii_lowercase, string.digits, string.punctuation], 1.0)
-    | dict.fromkeys(["A", "CG", "J", "PR", "S", "W"], 0.3)
+    "IJ",
+    "KX",
+    "MNW",
+    "Q",
+    "V",
+    "Y",
+    "Z",
+    string.ascii_lowercase,
+    string.digits,
+    string.punctuation,
 )
-_CANDIDATES = 3
 
 
 @dataclass(frozen=True)
@@ -102,28 +108,21 @@ def crossed(fonts: list[Specimen], rng: np.random.Generator, share: float = 0.5)
     """`fonts`, each with a share of its freer letters taken from others with the same H and O.
 
     Five letters then no longer give away the rest, so a model learns odds instead of fonts.
-    Of a few candidates, the donor is the one from another family that has most letters in common.
     """
 
     def build(font: Specimen) -> tuple[object, ...]:
         return font.monospaced, font.glyphs["H"].picture, font.glyphs["O"].picture
 
-    def likeness(font: Specimen, donor: Specimen) -> int:
-        is_relative = donor is font or (font.family and donor.family == font.family)
-        return -1 if is_relative else sum(donor.glyphs[c] == font.glyphs[c] for c in "ABEGRS")
-
     kin = defaultdict(list)
     for font in fonts:
-        kin[build(font)].append(font)
+        kin[build(font)].append(font.glyphs)
     found = []
     for font in fonts:
         glyphs, donors = dict(font.glyphs), kin[build(font)]
-        for chars, often in _TRADED.items():
-            if rng.random() < share * often:
-                candidates = (donors[i] for i in rng.integers(len(donors), size=_CANDIDATES))
-                donor = max(candidates, key=partial(likeness, font)).glyphs
-                if sum(c in donor for c in chars) > 0.8 * len(chars):
-                    glyphs = {c: g for c, g in glyphs.items() if c not in chars}
-                    glyphs |= {c: donor[c] for c in chars if c in donor}
+        for chars in _TRADED:
+            donor = donors[rng.integers(len(donors))]
+            if rng.random() < share and sum(c in donor for c in chars) > 0.8 * len(chars):
+                glyphs = {c: g for c, g in glyphs.items() if c not in chars}
+                glyphs |= {c: donor[c] for c in chars if c in donor}
         found.append(replace(font, glyphs=glyphs))
     return found

@@ -102,8 +102,7 @@ def _corner(
     size = min(pen.radius(mark, ax + bx < 0, ay + by < 0), a // shares[0], b // shares[1])
     if pen.flat_bowls and size > 1 and min(a * 2 // shares[0], b * 2 // shares[1]) < 3 * size:
         size -= 1
-    arc = [(size - 1, 1), (size - 2, 1), (1, size - 2), (1, size - 1)] * (size > 2)
-    steps = [(size, 0), *arc, (0, size)]
+    steps = [(3, 0), (2, 1), (1, 1), (1, 2), (0, 3)] if size == 3 else [(size, 0), (0, size)]
     return [(x + i * ax // a + j * bx // b, y + i * ay // a + j * by // b) for i, j in steps]
 
 
