@@ -16,7 +16,7 @@ from helpers.errors import InputError
 from helpers.fonts.anatomy import Anatomy, topology
 from helpers.fonts.bitmap import ASCII, CAPITALS
 from helpers.fonts.invented import invent, skeletons
-from helpers.fonts.material import Specimen, crossed, specimens
+from helpers.fonts.material import Specimen, crossed, restyled, specimens
 from helpers.fonts.ornaments import (
     heavy_on_the_left,
     heavy_row,
@@ -112,6 +112,12 @@ def test_lots_differ_and_each_keeps_the_shares_and_holds_no_test_font():
     test = split_specimens()["test"]
     assert not {font.family for font in first} & {font.family for font in test}
     assert len(without_twins(test, [font for font in first if font.name])) == len(test)
+
+
+def test_lots_share_out_the_cuts_of_a_large_family():
+    family = [Specimen(name, "kin", pixel_font("6x10"), True, True) for name in "abcdefghi"]
+    lots = [restyled(family, 6, "H", lot, lots=5) for lot in range(5)]
+    assert sorted(font.name for lot in lots for font in lot) == sorted("abcdefghi" * 2)
 
 
 def test_a_shelf_gives_back_the_pixels_of_its_fonts():

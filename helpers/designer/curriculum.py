@@ -59,7 +59,8 @@ def training_fonts(plan: DesignerCurriculum, lot: int) -> tuple[list[Specimen], 
     sources, held_out = learned_and_held_out(plan.refit)
     real = [font for font in sources if font.drawn]
     outlines = [font for font in sources if not font.drawn][lot :: plan.lots]
-    cuts = without_twins(restyled(real, max(plan.cuts / plan.lots, 1), seed=lot), held_out)
+    copies = max(plan.cuts, plan.lots)  # so that no lot is without cuts
+    cuts = without_twins(restyled(real, copies, lot=lot, lots=plan.lots), held_out)
     invented = [Specimen("", "", *invent(rng), drawn=True) for _ in range(count)]
     invented = [font for font in invented if set(CAPITALS) <= font.glyphs.keys()]
     mixed = crossed(invented + cuts, rng)

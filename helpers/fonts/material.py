@@ -93,14 +93,17 @@ def paper_specimens(fonts: FontSplit) -> list[Specimen]:
 
 
 def restyled(
-    fonts: list[Specimen], copies: float, chars: str | None = None, seed: int = 0
+    fonts: list[Specimen], copies: int, chars: str | None = None, lot: int = 0, lots: int = 1
 ) -> list[Specimen]:
-    """About `copies` restyled cuts of each font; fewer of each font in a large family."""
-    rng, sizes = np.random.default_rng(seed), Counter(font.family for font in fonts)
+    """Up to `copies` restyled cuts of each font; fewer of each font in a large family.
+
+    They are dealt into `lots`, of which only one `lot` is made.
+    """
+    rng, sizes = np.random.default_rng(lot), Counter(font.family for font in fonts)
+    parents = [font for font in fonts for _ in range(round(copies / sizes[font.family] ** 0.5))]
     return [
         replace(font, glyphs=restyle({c: font.glyphs[c] for c in chars or font.glyphs}, rng))
-        for font in fonts
-        for _ in range(round(copies / sizes[font.family] ** 0.5))
+        for font in parents[lot::lots]
     ]
 
 
