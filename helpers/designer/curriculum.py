@@ -10,6 +10,7 @@ from helpers.designer.data import learned_and_held_out, without_twins
 from helpers.errors import check_flag, check_number
 from helpers.fonts.bitmap import CAPITALS
 from helpers.fonts.invented import invent
+from helpers.fonts.legibility import legible
 from helpers.fonts.material import Specimen, crossed, restyled
 from helpers.fonts.ornaments import ornament
 
@@ -61,6 +62,10 @@ def training_fonts(plan: DesignerCurriculum, lot: int) -> tuple[list[Specimen], 
     outlines = [font for font in sources if not font.drawn][lot :: plan.lots]
     copies = max(plan.cuts, plan.lots)  # so that no lot is without cuts
     cuts = without_twins(restyled(real, copies, lot=lot, lots=plan.lots), held_out)
+    # Thickening and coarse rasterising blur signs that no designer would leave so.
+    cuts, outlines = (
+        [replace(font, glyphs=legible(font.glyphs)) for font in group] for group in (cuts, outlines)
+    )
     invented = [Specimen("", "", *invent(rng), drawn=True) for _ in range(count)]
     invented = [font for font in invented if set(CAPITALS) <= font.glyphs.keys()]
     mixed = crossed(invented + cuts, rng)

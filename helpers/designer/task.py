@@ -1,5 +1,6 @@
 """Train the designer model: hide glyphs, reveal a share of their pixels, predict the rest."""
 
+import string
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from helpers.designer.shelves import Shelf, shelve, stock, unpacked
 from helpers.errors import InputError
 from helpers.files import Pathlike
 from helpers.fonts.bitmap import ASCII, CAPITALS
+from helpers.fonts.legibility import MARKED
 from helpers.hardware import default_device, mixed_precision
 from helpers.metrics import iou, mean_over_hidden
 from helpers.models import load_model
@@ -34,7 +36,8 @@ _SHAPES = (
     (5, 24, 0.03),
 )
 _PATCHES_PER_SAMPLE = 2000  # so `batch` counts small fonts, and larger canvases get fewer
-_IMPORTANCE = torch.tensor([3.0 if c.isupper() else 2.0 if c.isalnum() else 1.0 for c in ASCII])
+# Intricate signs are rare in text, but take the longest to learn.
+_IMPORTANCE = torch.tensor([3.0 if c in CAPITALS + MARKED else 1.0 + c.isalnum() for c in ASCII])
 
 
 PRESET = Preset(
@@ -120,7 +123,7 @@ class DesignerTask:
     def _score(self, model: Any, shelf: Shelf, canvas: Canvas) -> Tensor:
         device = model.device
         letters, shown = torch.arange(len(ASCII), device=device), self.starters[0].to(device)
-        scores = [torch.zeros(0, device=device)]
+        scores, signs = [torch.zeros(0, device=device)], _member(string.punctuation).to(device)
         for truth in unpacked(shelf.bits[shelf.weight == 1].to(device), canvas).split(8):
             if count := len(truth):
                 unknown = letters.new_zeros(count)
@@ -128,7 +131,7 @@ class DesignerTask:
                     logits = model(
                         truth, shown[:, None, None], letters.repeat(count, 1), unknown, canvas
                     )
-                skipped = shown | (self.importance == 1) | (truth.sum((2, 3)) == 0)
+                skipped = shown | signs | (truth.sum((2, 3)) == 0)
                 scores.append(100 * mean_over_hidden(iou((logits[-1] > 0).float(), truth), skipped))
         return torch.cat(scores)
 

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from helpers.files import DATA
 from helpers.fonts.anatomy import Anatomy
 from helpers.fonts.bitmap import Glyph, Glyphs
+from helpers.fonts.legibility import MARKED, is_legible
 from helpers.fonts.strokes import Pen, draw
 
 _HEIGHTS = {5: 20, 6: 9, 7: 22, 8: 12, 9: 14, 10: 8, 11: 6, 12: 5, 13: 2, 14: 3, 16: 1, 18: 1}
@@ -101,6 +103,7 @@ class _Design:
             "d": self.pick({lower: 1} | {normal: 3}),  # digits
             "p": gap,  # a pair of strokes, and a little more
             "P": gap + 2,
+            "3": max(2 * gap, normal // 2 * 2),  # three strokes
             "1": 0,  # one stroke, two, a slab and a wide slab
             "2": 1,
             "s": 2,
@@ -155,6 +158,20 @@ class _Design:
         slopes = {"k": max(top - centre, 0), "K": min(centre, top), "z": max(top - right, 0)}
         return columns, self.rows | slopes | {"e": high, "f": max(high - right, 0)}
 
+    def suits(self, char: str, skeleton: _Skeleton) -> bool:
+        if char == "&":  # in a tall font, its skeleton reads as an R
+            return self.rows["t"] < 7
+        is_low = self.rows["x"] < 2 * (self.pen.height + 1)
+        return char not in "aesz" or is_low == (skeleton.trait == "squat")
+
+    def drawn(self, char: str, skeleton: _Skeleton) -> Glyph | None:
+        """None if the grid cannot hold it."""
+        pen = replace(self.pen, width=1, height=1) if skeleton.trait == "fine" else self.pen
+        glyph = draw(skeleton.strokes, *self.places(self.widths[skeleton.width]), pen)
+        cell = self.widths["n"] + self.pen.width + 1
+        is_cramped = char in MARKED and self.monospaced and glyph.width > cell
+        return None if is_cramped or _is_blot(glyph, pen) else glyph
+
 
 def _is_blot(glyph: Glyph, pen: Pen) -> bool:
     block = pen.height + 2, 2 * pen.width + 1
@@ -172,10 +189,6 @@ def invent(rng: np.random.Generator) -> tuple[Glyphs, bool]:
     glyphs: Glyphs = {}
     taken = set()
     for char, options in skeletons().items():
-        if char in "aes" and design.rows["x"] < 2 * (design.pen.height + 1):
-            continue
-        if char in "#*" and design.pen.width > 1:  # a broad pen fills their gaps
-            continue
         whim = rng.random() < _WHIM and char not in "Iil"
         scores = [
             np.log(option.odds[design.blocky] + 1e-9)
@@ -183,11 +196,12 @@ def invent(rng: np.random.Generator) -> tuple[Glyphs, bool]:
             for option in options
         ]
         for index in np.argsort(scores)[::-1]:
-            trait, _, width, strokes = options[index]
-            glyph = draw(strokes, *design.places(design.widths[width]), design.pen)
+            option = options[index]
+            if not design.suits(char, option) or not (glyph := design.drawn(char, option)):
+                continue
             is_copy = char not in "0l|" and glyph.picture in taken
-            is_sound = trait in ("small", "open") or anatomy.allows(char, glyph)
-            if is_sound and not is_copy and not _is_blot(glyph, design.pen):
+            is_sound = option.trait in ("small", "open") or anatomy.allows(char, glyph)
+            if is_sound and not is_copy and is_legible(char, glyph.ink):
                 glyphs[char] = glyph
                 taken.add(glyph.picture)
                 break
