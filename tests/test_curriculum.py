@@ -53,8 +53,8 @@ def test_strokes_draw_known_letters(strokes, pen, expected):
     assert (rows(glyph), glyph.bottom) == (expected, 0)
 
 
-def test_skeletons_cover_all_but_the_most_intricate_characters():
-    assert set(ASCII) - set(skeletons()) == set("$%&@")
+def test_skeletons_cover_every_character():
+    assert set(skeletons()) == set(ASCII)
 
 
 @given(generators)

@@ -24,9 +24,14 @@ def is_open(char: str) -> bool:
     return _HOLES.get(char) == 0
 
 
+def count_strokes(ink: Bitmap) -> np.ndarray:
+    """The strokes that each row crosses."""
+    return (np.diff(ink, prepend=False) & ink).sum(-1)
+
+
 def count_stems(ink: Bitmap) -> int:
     """The most strokes that one row crosses."""
-    return int((np.diff(ink, prepend=False) & ink).sum(1).max(initial=0))
+    return int(count_strokes(ink).max(initial=0))
 
 
 def topology(ink: Bitmap) -> tuple[int, int]:
