@@ -82,7 +82,8 @@ def test_glyphs_stay_distinct_in_outline(rounds):
         for char, rows in letters.items()
     }
     done = helpers.complete_font(Drawing(PixelFont(drawn), True), rounds=rounds)
-    assert len(set(pictures(map(done.font.glyphs.get, ASCII)))) == 94
+    glyphs = [*map(done.font.glyphs.get, ASCII), *done.alternatives("0", 16)]
+    assert len(set(pictures(glyphs))) == len(glyphs) > 94
 
 
 def test_an_outline_survives_a_slip_of_the_hand():

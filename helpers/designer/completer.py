@@ -26,4 +26,9 @@ class Completer:
         """Up to `count` designs for each of `chars` that the completed `font` lacks."""
         plain = self.finishes.strip({c: g for c, g in font.items() if c in ASCII and g.ink.size})
         found = draw_alternatives(self.decoder, self.plain, plain, chars, count, seed)
-        return {char: list(map(self.finishes.apply, found[char])) for char in chars}
+        taken = {glyph.picture for glyph in font.values()}  # in outline, two designs can look alike
+        finished = {char: map(self.finishes.apply, found[char]) for char in chars}
+        return {
+            char: list({g.picture: g for g in glyphs if g.picture not in taken}.values())
+            for char, glyphs in finished.items()
+        }

@@ -14,6 +14,7 @@ from helpers.designer.lines import Lines
 from helpers.designer.symmetry import Symmetry, mirrored_partner
 from helpers.fonts.anatomy import Anatomy, count_stems
 from helpers.fonts.bitmap import ASCII, Bitmap, Glyph, Glyphs
+from helpers.fonts.legibility import is_legible
 from helpers.metrics import font_similarity
 
 _DRAFTS = 5
@@ -42,10 +43,10 @@ class _Font:
     def offers(self, char: str, options: list[Glyph], gain: np.ndarray) -> Iterator[Glyph]:
         """`options` in the order to try them, after their symmetric forms."""
 
-        def faults(glyph: Glyph) -> tuple[int, bool]:
+        def faults(glyph: Glyph) -> tuple[int, bool, bool]:
             # A stencil's capitals are no reason to draw an i without its dot.
             is_odd = not char.isupper() and not Anatomy().allows(char, glyph)
-            return self.lines.missed_by(char, glyph), is_odd
+            return self.lines.missed_by(char, glyph), not is_legible(char, glyph.ink), is_odd
 
         yield from mirrored_partner(char, self.glyphs)
         options, merit = sorted(options, key=faults), partial(self.canvas.total, gain)
@@ -73,7 +74,7 @@ class _Font:
                 return False
         if char in "MWmw" and self.fits_three_stems and count_stems(glyph.ink) < 3:
             return False  # it would read as an n or a u
-        return self.anatomy.allows(char, glyph)
+        return is_legible(char, glyph.ink) and self.anatomy.allows(char, glyph)
 
 
 def draw_missing(
