@@ -8,7 +8,7 @@ import helpers
 from helpers.designer.drawing import EXAMPLE, Drawing
 from helpers.fonts.bitmap import Glyph, PixelFont
 from helpers.fonts.invented import invent
-from helpers.fonts.legibility import MARKED, is_legible, legible
+from helpers.fonts.legibility import MARKED, five_from, is_legible, legible
 
 
 def ink(rows):
@@ -27,6 +27,7 @@ def ink(rows):
         ("&", ".#... #.#.. .##.# #..#. .##.#", "#### #... ###. #... ####"),
         ("@", ".###. #.#.# #.### #.... .###.", ".###. #.### #.### #.### .###."),
         ("^", ".#. #.#", ".#. ###"),
+        ("5", "### #.. ##. ..# ##.", "### ### ..# ..# ###"),
     ],
 )
 def test_a_sign_is_told_from_its_blur(char, clear, blurred):
@@ -56,3 +57,33 @@ def test_generated_signs_are_legible(name):
     source = EXAMPLE if name == "example" else Drawing(PixelFont(subset(name, "AEGRS")), False)
     glyphs = helpers.complete_font(source).font.glyphs
     assert [char for char in MARKED if not is_legible(char, glyphs[char].ink)] == []
+
+
+@pytest.mark.parametrize(
+    ("s", "fives"),
+    [
+        ("#### #... #### ...# ####", ["#### #... ###. ...# ###."]),
+        ("##### ##... ##### ...## ...## #####", ["##### ##... ####. ...## ...## ####."]),
+        (".### #... .##. ...# ###.", []),
+        ("### .#. ###", []),
+        ("", []),
+    ],
+)
+def test_a_five_is_cut_from_a_square_s(s, fives):
+    glyph = Glyph(ink(s), 0, 5, 5) if s else Glyph.blank(0)
+    assert [five.ink.tolist() for five in five_from(glyph)] == [ink(f).tolist() for f in fives]
+
+
+@pytest.mark.parametrize("rounds", [1, 4])
+def test_a_square_font_has_a_five_that_is_neither_an_s_nor_a_nine(rounds):
+    letters = {
+        "A": "##### #...# ##### #...# #...#",
+        "E": "##### #.... ####. #.... #####",
+        "G": "##### #.... #..## #...# #####",
+        "R": "##### #...# ##### #..#. #...#",
+        "S": "##### #.... ##### ....# #####",
+    }
+    drawn = PixelFont({char: Glyph(ink(rows), 0, 5, 6) for char, rows in letters.items()})
+    glyphs = helpers.complete_font(Drawing(drawn, False), rounds=rounds).font.glyphs
+    assert is_legible("5", glyphs["5"].ink)
+    assert glyphs["5"].picture != glyphs["S"].picture

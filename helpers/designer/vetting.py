@@ -14,7 +14,7 @@ from helpers.designer.lines import Lines
 from helpers.designer.symmetry import Symmetry, mirrored_partner
 from helpers.fonts.anatomy import Anatomy, count_stems
 from helpers.fonts.bitmap import ASCII, Bitmap, Glyph, Glyphs
-from helpers.fonts.legibility import is_legible
+from helpers.fonts.legibility import five_from, is_legible
 from helpers.metrics import font_similarity
 
 _DRAFTS = 5
@@ -49,6 +49,8 @@ class _Font:
             return self.lines.missed_by(char, glyph), not is_legible(char, glyph.ink), is_odd
 
         yield from mirrored_partner(char, self.glyphs)
+        if char == "5":
+            options = [*options, *five_from(self.glyphs["S"])]
         options, merit = sorted(options, key=faults), partial(self.canvas.total, gain)
         for glyph in options:
             even = self.symmetry.evened(char, glyph, merit)
