@@ -33,6 +33,11 @@ def subset(name, chars):
     return {char: pixel_font(name)[char] for char in chars}
 
 
+def ink(rows):
+    """The bitmap of a picture such as ".#. #.#"."""
+    return np.array([[pixel == "#" for pixel in row] for row in rows.split()])
+
+
 def write_ttf(path, glyphs, unit=100, family="Sample", symbol=False, **names):
     """One square for each pixel, on a 16-pixel em."""
     builder = FontBuilder(round(16 * unit))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from samples import pixel_font, subset
+from samples import ink, pixel_font, subset
 
 import helpers
 from helpers.designer.drawing import Drawing
@@ -77,10 +77,7 @@ def test_glyphs_stay_distinct_in_outline(rounds):
         "O": ".###. #...# #...# #...# .###.",
         "S": ".#### #.... .###. ....# ####.",
     }
-    drawn = {
-        char: outlined(Glyph(np.array(list(map(list, rows.split()))) == "#", 0, 5, 6))
-        for char, rows in letters.items()
-    }
+    drawn = {char: outlined(Glyph(ink(rows), 0, 5, 6)) for char, rows in letters.items()}
     done = helpers.complete_font(Drawing(PixelFont(drawn), True), rounds=rounds)
     glyphs = [*map(done.font.glyphs.get, ASCII), *done.alternatives("0", 16)]
     assert len(set(pictures(glyphs))) == len(glyphs) > 94

@@ -2,17 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import pixel_font, subset
+from samples import ink, pixel_font, subset
 
 import helpers
 from helpers.designer.drawing import EXAMPLE, Drawing
 from helpers.fonts.bitmap import Glyph, PixelFont
 from helpers.fonts.invented import invent
 from helpers.fonts.legibility import MARKED, five_from, is_legible, legible
-
-
-def ink(rows):
-    return np.array([[pixel == "#" for pixel in row] for row in rows.split()])
 
 
 @pytest.mark.parametrize(
